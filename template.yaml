@@ -1,6 +1,6 @@
 AWSTemplateFormatVersion: "2010-09-09"
 Transform: AWS::Serverless-2016-10-31
-Description: Posthaste, a transactional-mail queue. docs/deploy.md explains the parameters and outputs.
+Description: Posthaste, a transactional-email queue. docs/deploy.md explains the parameters and outputs.
 
 Parameters:
   Architecture:
@@ -69,7 +69,7 @@ Parameters:
     Default: 1250
     MinValue: 1
   AlarmEmail:
-    Description: An address that SNS also mails alarms to, without going through Posthaste or SES.
+    Description: An address that SNS also emails alarms to, without going through Posthaste or SES.
     Type: String
     Default: ""
   RunbookUrl:
@@ -1077,7 +1077,7 @@ Resources:
     Properties:
       AlarmName: !Sub ${AWS::StackName}-dead-letters
       AlarmDescription: !Sub
-        - "Mail could not be sent and awaits a decision. See why with posthaste dead-letters list. For more, run `posthaste runbook dead-letters`.${link}"
+        - "Email could not be sent and awaits a decision. See why with posthaste dead-letters list. For more, run `posthaste runbook dead-letters`.${link}"
         - link: !If [HasRunbookUrl, !Sub " ${RunbookUrl}#dead-letters", ""]
       Metrics:
         - { Id: total, Expression: SUM(METRICS()) }
@@ -1162,7 +1162,7 @@ Resources:
     Properties:
       AlarmName: !Sub ${AWS::StackName}-backup-in-use
       AlarmDescription: !Sub
-        - "Mail is going through the backup provider. See what is wrong with the primary with posthaste providers. For more, run `posthaste runbook backup-in-use`.${link}"
+        - "Email is going through the backup provider. See what is wrong with the primary with posthaste providers. For more, run `posthaste runbook backup-in-use`.${link}"
         - link: !If [HasRunbookUrl, !Sub " ${RunbookUrl}#backup-in-use", ""]
       Namespace: !Sub Posthaste/${AWS::StackName}
       MetricName: BackupAttempts
@@ -1181,7 +1181,7 @@ Resources:
     Properties:
       AlarmName: !Sub ${AWS::StackName}-quota-spent
       AlarmDescription: !Sub
-        - "Mail is waiting for the provider's 24-hour quota. See how much of it is used with posthaste providers. For more, run `posthaste runbook quota-spent`.${link}"
+        - "Email is waiting for the provider's 24-hour quota. See how much of it is used with posthaste providers. For more, run `posthaste runbook quota-spent`.${link}"
         - link: !If [HasRunbookUrl, !Sub " ${RunbookUrl}#quota-spent", ""]
       Namespace: !Sub Posthaste/${AWS::StackName}
       MetricName: QuotaSpent
@@ -1200,7 +1200,7 @@ Resources:
     Properties:
       AlarmName: !Sub ${AWS::StackName}-codes-lost
       AlarmDescription: !Sub
-        - "Urgent mail expired or died unsent. Look for a pause with posthaste providers. People cannot log in. For more, run `posthaste runbook codes-lost`.${link}"
+        - "Urgent email expired or died unsent. Look for a pause with posthaste providers. People cannot log in. For more, run `posthaste runbook codes-lost`.${link}"
         - link: !If [HasRunbookUrl, !Sub " ${RunbookUrl}#codes-lost", ""]
       Namespace: !Sub Posthaste/${AWS::StackName}
       MetricName: CodesLost
@@ -1219,7 +1219,7 @@ Resources:
     Properties:
       AlarmName: !Sub ${AWS::StackName}-urgent-wait
       AlarmDescription: !Sub
-        - "Urgent mail is more than 30 seconds overdue. Check whether the urgent sender is throttled or failing. For more, run `posthaste runbook urgent-wait`.${link}"
+        - "Urgent email is more than 30 seconds overdue. Check whether the urgent sender is throttled or failing. For more, run `posthaste runbook urgent-wait`.${link}"
         - link: !If [HasRunbookUrl, !Sub " ${RunbookUrl}#urgent-wait", ""]
       Namespace: !Sub Posthaste/${AWS::StackName}
       MetricName: OldestUrgentWait
@@ -1237,7 +1237,7 @@ Resources:
     Properties:
       AlarmName: !Sub ${AWS::StackName}-standard-wait
       AlarmDescription: !Sub
-        - "Standard mail is more than 5 minutes overdue. Compare the volume with the sending rate in posthaste providers. For more, run `posthaste runbook standard-wait`.${link}"
+        - "Standard email is more than 5 minutes overdue. Compare the volume with the sending rate in posthaste providers. For more, run `posthaste runbook standard-wait`.${link}"
         - link: !If [HasRunbookUrl, !Sub " ${RunbookUrl}#standard-wait", ""]
       Namespace: !Sub Posthaste/${AWS::StackName}
       MetricName: OldestStandardWait
@@ -1255,7 +1255,7 @@ Resources:
     Properties:
       AlarmName: !Sub ${AWS::StackName}-bulk-wait
       AlarmDescription: !Sub
-        - "Bulk mail is more than 6 hours overdue. Compare what is left with the sending rate in posthaste providers. For more, run `posthaste runbook bulk-wait`.${link}"
+        - "Bulk email is more than 6 hours overdue. Compare what is left with the sending rate in posthaste providers. For more, run `posthaste runbook bulk-wait`.${link}"
         - link: !If [HasRunbookUrl, !Sub " ${RunbookUrl}#bulk-wait", ""]
       Namespace: !Sub Posthaste/${AWS::StackName}
       MetricName: OldestBulkWait
@@ -1291,7 +1291,7 @@ Resources:
     Properties:
       AlarmName: !Sub ${AWS::StackName}-deliveries-overdue
       AlarmDescription: !Sub
-        - "Accepted mail has had no word of delivery. See whether it is one domain or all with posthaste report --since 3h. For more, run `posthaste runbook deliveries-overdue`.${link}"
+        - "Accepted email has had no word of delivery. See whether it is one domain or all with posthaste report --since 3h. For more, run `posthaste runbook deliveries-overdue`.${link}"
         - link: !If [HasRunbookUrl, !Sub " ${RunbookUrl}#deliveries-overdue", ""]
       Namespace: !Sub Posthaste/${AWS::StackName}
       MetricName: DeliveriesOverdue
@@ -1309,7 +1309,7 @@ Resources:
     Properties:
       AlarmName: !Sub ${AWS::StackName}-on-time-share
       AlarmDescription: !Sub
-        - "Under 95% of one type of mail met its target. Find the type with posthaste report --since 1h. For more, run `posthaste runbook on-time-share`.${link}"
+        - "Under 95% of one type of email met its target. Find the type with posthaste report --since 1h. For more, run `posthaste runbook on-time-share`.${link}"
         - link: !If [HasRunbookUrl, !Sub " ${RunbookUrl}#on-time-share", ""]
       Namespace: !Sub Posthaste/${AWS::StackName}
       MetricName: OnTimeShare
@@ -1348,7 +1348,7 @@ Resources:
     Properties:
       AlarmName: !Sub ${AWS::StackName}-api-errors
       AlarmDescription: !Sub
-        - "The API is answering with server errors. Search the log for failed requests. Applications cannot enqueue mail. For more, run `posthaste runbook api-errors`.${link}"
+        - "The API is answering with server errors. Search the log for failed requests. Applications cannot enqueue email. For more, run `posthaste runbook api-errors`.${link}"
         - link: !If [HasRunbookUrl, !Sub " ${RunbookUrl}#api-errors", ""]
       Namespace: AWS/ApiGateway
       MetricName: 5xx
@@ -1480,7 +1480,7 @@ Resources:
             ["Posthaste/${AWS::StackName}", "BackupAttempts"],
             ["Posthaste/${AWS::StackName}", "QuotaSpent"],
             ["Posthaste/${AWS::StackName}", "Swept"]]}},
-          {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Mail not sent", "region": "${AWS::Region}", "stat": "Sum", "period": 60, "metrics": [
+          {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Email not sent", "region": "${AWS::Region}", "stat": "Sum", "period": 60, "metrics": [
             ["Posthaste/${AWS::StackName}", "CodesLost"],
             ["Posthaste/${AWS::StackName}", "DeadLetters"],
             ["Posthaste/${AWS::StackName}", "EndedUnknown"]]}},

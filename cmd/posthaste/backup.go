@@ -16,14 +16,14 @@ func (c backupCommand) Run(ctx context.Context, term terminal) error {
 	if err := server.Backup(ctx, c.Data, c.File); err != nil {
 		return err
 	}
-	term.say("Saved %s. It holds the mail and the server's secret, so keep it private.", c.File)
+	term.say("Saved %s. It holds the email and the server's secret, so keep it private.", c.File)
 	return nil
 }
 
 type restoreCommand struct {
 	dataFlag
 	File   string `arg:"" type:"existingfile" help:"An archive from \"posthaste backup\"."`
-	Paused bool   `help:"Make the next start pause every provider, so that you can cancel mail that has already gone."`
+	Paused bool   `help:"Make the next start pause every provider, so that you can cancel email that has already gone."`
 }
 
 func (c restoreCommand) Run(term terminal) error {
@@ -33,13 +33,13 @@ func (c restoreCommand) Run(term terminal) error {
 	}
 	term.say(`Restored %s as it was at %s.
 
-Mail that was still waiting then will be sent, even if it has gone since, so it can arrive twice.
-Whatever came later is forgotten: mail, event ids, suppressions, erasures and changes to keys.
+Email that was still waiting then will be sent, even if it has gone since, so it can arrive twice.
+Whatever came later is forgotten: email, event ids, suppressions, erasures and changes to keys.
 `, c.Data, taken.UTC().Format(time.DateTime+" UTC"))
 	if c.Paused {
 		term.say("The server will start paused. Cancel what has gone, and then run \"posthaste providers resume\" for each provider.")
 	} else {
-		term.say("To cancel such mail first, start with: posthaste serve --paused")
+		term.say("To cancel such email first, start with: posthaste serve --paused")
 	}
 	return nil
 }

@@ -16,8 +16,8 @@ import (
 )
 
 type batchesCommand struct {
-	Watch  watchBatchCommand  `cmd:"" help:"Count a batch's mail by state until none is left to submit."`
-	Cancel cancelBatchCommand `cmd:"" help:"Cancel all of a batch's mail that has not been submitted."`
+	Watch  watchBatchCommand  `cmd:"" help:"Count a batch's email by state until none is left to submit."`
+	Cancel cancelBatchCommand `cmd:"" help:"Cancel all of a batch's email that has not been submitted."`
 }
 
 // namedBatch is what the batch commands share.

@@ -25,16 +25,16 @@ const (
 )
 
 type benefitCommand struct {
-	Mails            *amount   `placeholder:"N" help:"Mails a month."`
+	Mails            *amount   `placeholder:"N" help:"Emails a month."`
 	FirstFailure     *fraction `placeholder:"SHARE" help:"The share whose first attempt fails, as 0.02 or 2%."`
 	Recoverable      *fraction `placeholder:"SHARE" help:"The share of those that a retry saves."`
-	ContactRate      fraction  `required:"" placeholder:"SHARE" help:"The share of users who contact support when mail fails."`
+	ContactRate      fraction  `required:"" placeholder:"SHARE" help:"The share of users who contact support when email fails."`
 	MinutesPerTicket amount    `required:"" placeholder:"N" help:"The minutes that one ticket takes."`
 	HourlyCost       amount    `required:"" placeholder:"N" help:"What an hour of support costs, in dollars."`
 
 	Since  string `xor:"source" placeholder:"WHEN" help:"Take what is missing of the first three from the report since then, such as 30d."`
 	Report string `xor:"source" placeholder:"FILE" help:"Or from a file that report --json wrote."`
-	Type   string `placeholder:"TYPE" help:"Use only this type of mail from the report."`
+	Type   string `placeholder:"TYPE" help:"Use only this type of email from the report."`
 	JSON   bool   `help:"Print JSON."`
 	remote
 }
@@ -133,16 +133,16 @@ func (c *benefitCommand) fillFrom(r report.Report) (source string, err error) {
 	}
 	submitted, failed, saved := f.FirstFailures.Denominator, f.FirstFailures.Numerator, f.SavedByRetry.Numerator
 	if submitted <= 0 {
-		return "", fmt.Errorf("no %s was submitted %s; choose a longer report, or give the figures yourself", strings.TrimSpace(c.Type+" mail"), spanText(r))
+		return "", fmt.Errorf("no %s was submitted %s; choose a longer report, or give the figures yourself", strings.TrimSpace(c.Type+" email"), spanText(r))
 	}
-	source = fmt.Sprintf("In the report %s, %d mails were submitted, %d failed at first and a retry saved %d.", spanText(r), submitted, failed, saved)
+	source = fmt.Sprintf("In the report %s, %d emails were submitted, %d failed at first and a retry saved %d.", spanText(r), submitted, failed, saved)
 	if c.Mails == nil {
 		months := float64(r.Until.Sub(r.Since)) / float64(month)
 		c.Mails = new(amount(math.Round(float64(submitted) / months)))
 		source += " Its volume is scaled to 30 days." + volumeWarning(r)
 	}
 	if unsettled := f.Outcomes[report.Open]; c.Recoverable == nil && unsettled > 0 && saved < failed {
-		source += fmt.Sprintf("\nSome mail is still open (%d), so retries may yet save more.", unsettled)
+		source += fmt.Sprintf("\nSome email is still open (%d), so retries may yet save more.", unsettled)
 	}
 	c.FirstFailure = cmp.Or(c.FirstFailure, new(fraction(failed)/fraction(submitted)))
 	c.Recoverable = cmp.Or(c.Recoverable, new(fraction(saved)/fraction(max(failed, 1))))
@@ -155,7 +155,7 @@ func volumeWarning(r report.Report) string {
 		return "\nLess than a day says little about a month: choose a longer report, or give --mails."
 	}
 	if first := slices.IndexFunc(r.Series, func(p report.Point) bool { return p.Enqueued > 0 }); first > len(r.Series)/2 {
-		return fmt.Sprintf("\nIt has no mail before %s. If Posthaste was not in use until then, start the report there, or give --mails.",
+		return fmt.Sprintf("\nIt has no email before %s. If Posthaste was not in use until then, start the report there, or give --mails.",
 			r.Series[first].At.UTC().Format(time.DateOnly))
 	}
 	return ""
@@ -170,7 +170,7 @@ func showBenefit(term terminal, b report.Benefit) error {
 		return []string{name, fmt.Sprintf(working, texts...), "= " + result}
 	}
 	err := term.table([][]string{
-		step("First failures", decimal(b.FirstFailures), "%s mails × %s", b.Mails, b.FirstFailure),
+		step("First failures", decimal(b.FirstFailures), "%s emails × %s", b.Mails, b.FirstFailure),
 		step("Final failures", decimal(b.FinalFailures), "%s × (1 − %s recoverable)", b.FirstFailures, b.Recoverable),
 		step("Expected tickets without retries", decimal(b.TicketsWithout), "%s × %s who contact support", b.FirstFailures, b.ContactRate),
 		step("Expected tickets with retries", decimal(b.TicketsWith), "%s × %s", b.FinalFailures, b.ContactRate),

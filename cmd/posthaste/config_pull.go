@@ -54,7 +54,7 @@ func (c pullConfigCommand) Run(ctx context.Context, term terminal) error {
 		term.warn("It keeps its own changes to %s, which are not pushed yet.", strings.Join(kept, ", "))
 	}
 	if len(live.Edited) > 0 {
-		term.warn("Read %s before you push. An editor wrote that, and a push approves it for secret mail too.", strings.Join(live.Edited, ", "))
+		term.warn("Read %s before you push. An editor wrote that, and a push approves it for secret email too.", strings.Join(live.Edited, ", "))
 	}
 	return c.Dir.remember(api.URL, live.Revision)
 }

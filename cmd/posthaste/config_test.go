@@ -164,7 +164,7 @@ func TestARollbackWarnsThatItLiftsAnAllowlist(t *testing.T) {
 	connectAPI(t)
 	invoke(t, 0, "config", "push", newFolder(t, "posthaste.yaml", "recipients: {allow: ['*@acme.example']}"))
 	_, warnings := invoke(t, 0, "config", "rollback")
-	assert.Contains(t, warnings, "new mail can go to any address")
+	assert.Contains(t, warnings, "new email can go to any address")
 }
 
 func TestAMisplacedOrMisnamedFileIsNotPassedOver(t *testing.T) {

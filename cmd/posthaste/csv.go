@@ -21,8 +21,8 @@ import (
 )
 
 type csvFlags struct {
-	CSV      string `group:"Lists" name:"csv" placeholder:"FILE" help:"Send one mail to each row. Its columns become variables, for a template or for the subject and body."`
-	Batch    string `group:"Lists" placeholder:"NAME" help:"An address gets one mail from a batch, however often this runs. The default is the template's name."`
+	CSV      string `group:"Lists" name:"csv" placeholder:"FILE" help:"Send one email to each row. Its columns become variables, for a template or for the subject and body."`
+	Batch    string `group:"Lists" placeholder:"NAME" help:"An address gets one email from a batch, however often this runs. The default is the template's name."`
 	DryRun   bool   `group:"Lists" help:"Check and render every row, and send nothing."`
 	ToColumn string `group:"Lists" placeholder:"NAME" help:"The column of recipients, if it is not called email."`
 	Encoding string `group:"Lists" placeholder:"NAME" help:"The file's encoding, such as windows-1252, if it is not UTF-8 or UTF-16."`
@@ -78,7 +78,7 @@ func (c sendCommand) sendList(ctx context.Context, term terminal, api *client.Cl
 		if !c.DryRun {
 			bar = term.progress("Enqueueing", fresh)
 			if err := list.Send(ctx); err != nil {
-				return fmt.Errorf("%w\nAt least %d of %d mails were enqueued. Run the same command to go on; nothing is sent twice", err, list.Summary.New, fresh)
+				return fmt.Errorf("%w\nAt least %d of %d emails were enqueued. Run the same command to go on; nothing is sent twice", err, list.Summary.New, fresh)
 			}
 			bar.clear()
 		}
@@ -93,7 +93,7 @@ func (c sendCommand) checkListFlags() error {
 	case len(c.To)+len(c.Cc)+len(c.Bcc) > 0:
 		return errors.New("with --csv the recipients come from the file; leave out --to, --cc and --bcc")
 	case c.EventID != "" || c.IdempotencyKey != "":
-		return errors.New("with --csv it is --batch that keeps mail from being sent twice; leave out --event-id and --idempotency-key")
+		return errors.New("with --csv it is --batch that keeps email from being sent twice; leave out --event-id and --idempotency-key")
 	case c.Template == "" && (c.Batch == "" || c.Subject == "" && c.SubjectFile == nil):
 		return errors.New("--csv needs --template; or --subject or --subject-file, a body and a --batch name")
 	}
@@ -117,10 +117,10 @@ func (c sendCommand) reportList(term terminal, name string, s mailing.Summary) e
 		term.say("Batch %s: %d %s, %d enqueued before, %d repeated, %d bad.", name, s.New, verb, s.Earlier, s.Repeated, s.Bad)
 	}
 	if s.Earlier > 0 {
-		term.warn("Mail enqueued before is not sent again (%s). For a new mailing, pass another --batch.", byState(s.EarlierStates))
+		term.warn("Email enqueued before is not sent again (%s). For a new mailing, pass another --batch.", byState(s.EarlierStates))
 	}
 	if s.Changed > 0 {
-		term.warn("For %d of those, the row, the header or the flags have changed since; the mail keeps its first content.", s.Changed)
+		term.warn("For %d of those, the row, the header or the flags have changed since; the email keeps its first content.", s.Changed)
 	}
 	if s.New > 0 && !c.DryRun {
 		term.warn("Follow it with: posthaste batches watch %s%s", name, c.projectFlag())

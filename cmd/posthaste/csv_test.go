@@ -197,7 +197,7 @@ func TestAnInterruptedListGoesOnWhereItStopped(t *testing.T) {
 func TestAListBeyondTheQuotaGetsAWarning(t *testing.T) {
 	connectListAPI(t)
 	_, warnings := invoke(t, 0, listLine(t, customerList(16), "--dry-run")...)
-	assert.Contains(t, warnings, "room for 15 of these 16 mails")
+	assert.Contains(t, warnings, "room for 15 of these 16 emails")
 	_, warnings = invoke(t, 0, listLine(t, customerList(16), "--dry-run", "--expires-in", "2d")...)
 	assert.NotContains(t, warnings, "quota")
 
@@ -227,7 +227,7 @@ func TestWatchAndCancelInLocalMode(t *testing.T) {
 	assert.Contains(t, warnings, "not sent again (3 canceled)")
 
 	_, warnings = invoke(t, 1, "batches", "cancel", "misspelt")
-	assert.Contains(t, warnings, "no mail belongs to the batch")
+	assert.Contains(t, warnings, "no email belongs to the batch")
 }
 
 func TestWatchRereadsSettledPagesOnlyAtTheEnd(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 const deadLettersPath = "/dead-letters"
 
 type deadLettersCommand struct {
-	List    listDeadLettersCommand    `cmd:"" default:"withargs" help:"List mail that ended dead, expired or unknown and awaits a decision."`
+	List    listDeadLettersCommand    `cmd:"" default:"withargs" help:"List email that ended dead, expired or unknown and awaits a decision."`
 	Resend  resendDeadLettersCommand  `cmd:"" help:"Send each dead letter again, once, with a fresh deadline."`
 	Dismiss dismissDeadLettersCommand `cmd:"" help:"Close dead letters without sending them."`
 }
@@ -28,8 +28,8 @@ func (c listDeadLettersCommand) Run(ctx context.Context, term terminal) error {
 
 type resendDeadLettersCommand struct {
 	mailSelection
-	IncludeUnknown bool   `help:"Also resend unknown mail, which may arrive twice. --state unknown implies it."`
-	CorrectedTo    string `placeholder:"ADDRESS" help:"Send one mail, named by id, to this address instead."`
+	IncludeUnknown bool   `help:"Also resend unknown email, which may arrive twice. --state unknown implies it."`
+	CorrectedTo    string `placeholder:"ADDRESS" help:"Send one email, named by id, to this address instead."`
 }
 
 func (c resendDeadLettersCommand) Validate() error {
@@ -37,7 +37,7 @@ func (c resendDeadLettersCommand) Validate() error {
 		return nil
 	}
 	if len(c.IDs) != 1 {
-		return errors.New("--corrected-to needs the id of one mail")
+		return errors.New("--corrected-to needs the id of one email")
 	}
 	_, err := message.ParseAddress("--corrected-to", c.CorrectedTo)
 	return err
@@ -60,14 +60,14 @@ func (c resendDeadLettersCommand) skipReason(l listedMail) (why string) {
 	case l.ResentAs != "" && c.CorrectedTo == "": // the API refuses a correction that would be dropped
 		return "resent before"
 	case l.ResentAs == "" && !l.Resendable && l.Secret:
-		return "secret mail cannot be resent. Have the user ask again, and dismiss it"
+		return "secret email cannot be resent. Have the user ask again, and dismiss it"
 	case l.ResentAs == "" && !l.Resendable:
-		return "mail that is still under way, or was erased, cannot be resent"
+		return "email that is still under way, or was erased, cannot be resent"
 	case c.CorrectedTo != "":
 	case l.State != task.Unknown:
 		return "the provider has taken it, so it is not a dead letter"
 	case !c.IncludeUnknown && c.State == "":
-		return "unknown mail may have arrived. Add --include-unknown to risk a second copy, or dismiss it"
+		return "unknown email may have arrived. Add --include-unknown to risk a second copy, or dismiss it"
 	}
 	return ""
 }
@@ -76,7 +76,7 @@ type dismissDeadLettersCommand struct{ mailSelection }
 
 func (c dismissDeadLettersCommand) Validate() error {
 	if c.unbounded() {
-		return errors.New("give ids, a filter or --all; dismissed mail does not return to the list")
+		return errors.New("give ids, a filter or --all; dismissed email does not return to the list")
 	}
 	return nil
 }

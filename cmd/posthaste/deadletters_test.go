@@ -147,7 +147,7 @@ func TestADryRunPromisesOnlyWhatTheAPIWouldDo(t *testing.T) {
 	assert.Contains(t, notes, "Left out 3")
 	out, notes = invoke(t, 0, "dead-letters", "resend", "--dry-run", "--include-unknown", resent, erased, awaitingWord)
 	assert.Equal(t, "Nothing to resend.", out)
-	assert.Contains(t, notes, "Left out 2: mail that is still under way, or was erased")
+	assert.Contains(t, notes, "Left out 2: email that is still under way, or was erased")
 }
 
 func TestMailThatIsDismissedDuringAResendIsSkipped(t *testing.T) {

@@ -64,7 +64,7 @@ func (c devCommand) welcome(term terminal, server *dev.Server) {
 		key, signIn = "$POSTHASTE_API_KEY", ""
 		term.say("Set POSTHASTE_API_KEY to your --api-key before you paste these.\n")
 	}
-	term.say(`Send a mail:
+	term.say(`Send an email:
 
   curl %[1]s/emails -H "Authorization: Bearer %[2]s" \
     -d '{"from": "Acme <app@example.com>", "to": "ada@example.com", "subject": "Your receipt", "text": "Thank you!", "event_id": "order-1042"}'

@@ -24,10 +24,10 @@ type doctorCommand struct {
 	Stack   string        `placeholder:"NAME" help:"The CloudFormation stack. Without it, only the API and DMARC are checked."`
 	From    string        `required:"" placeholder:"ADDRESS" help:"The address that your application sends from."`
 	To      string        `default:"success@simulator.amazonses.com" placeholder:"ADDRESS" help:"Where the probe goes (${default})."`
-	Type    string        `placeholder:"TYPE" help:"The probe's type of mail, and so its lane."`
+	Type    string        `placeholder:"TYPE" help:"The probe's type of email, and so its lane."`
 	Wait    time.Duration `default:"60s" help:"How long the probe may take to arrive."`
-	Full    bool          `help:"Also try a code, an attachment, a bounce, a challenge, scheduled mail and a dead letter, whose alarm goes off. It takes minutes."`
-	Mailbox []string      `sep:"none" placeholder:"URL" help:"Send to a mailbox of yours, as imaps://USER@HOST, and see where the mail lands. Repeat it for several. The passwords are in POSTHASTE_MAILBOX_PASSWORD, POSTHASTE_MAILBOX_PASSWORD_2 and so on."`
+	Full    bool          `help:"Also try a code, an attachment, a bounce, a challenge, scheduled email and a dead letter, whose alarm goes off. It takes minutes."`
+	Mailbox []string      `sep:"none" placeholder:"URL" help:"Send to a mailbox of yours, as imaps://USER@HOST, and see where the email lands. Repeat it for several. The passwords are in POSTHASTE_MAILBOX_PASSWORD, POSTHASTE_MAILBOX_PASSWORD_2 and so on."`
 	Region  string        `placeholder:"REGION" help:"The stack's region, if not that of AWS_REGION or the profile."`
 	Profile string        `placeholder:"NAME" help:"The AWS profile."`
 	DNS     string        `name:"dns" placeholder:"HOST:PORT" help:"A DNS server to ask in place of this machine's."`

@@ -11,9 +11,9 @@ import (
 const emailsPath = "/emails"
 
 type emailsCommand struct {
-	List   listEmailsCommand   `cmd:"" default:"withargs" help:"List mail, newest first."`
-	Cancel cancelEmailsCommand `cmd:"" help:"Stop mail that has not been sent."`
-	Export exportEmailsCommand `cmd:"" help:"Write a CSV with one row for each recipient of each mail."`
+	List   listEmailsCommand   `cmd:"" default:"withargs" help:"List email, newest first."`
+	Cancel cancelEmailsCommand `cmd:"" help:"Stop email that has not been sent."`
+	Export exportEmailsCommand `cmd:"" help:"Write a CSV with one row for each recipient of each email."`
 }
 
 type listEmailsCommand struct {
@@ -22,7 +22,7 @@ type listEmailsCommand struct {
 }
 
 func (c listEmailsCommand) Run(ctx context.Context, term terminal) error {
-	return c.show(ctx, term, emailsPath, "mail", c.Limit)
+	return c.show(ctx, term, emailsPath, "email", c.Limit)
 }
 
 type cancelEmailsCommand struct{ mailSelection }
@@ -46,7 +46,7 @@ func (c cancelEmailsCommand) Run(ctx context.Context, term terminal) error {
 // skipReason leaves mail that was named by id to the API, so that the command fails if it comes too late.
 func (c cancelEmailsCommand) skipReason(m listedMail) (why string) {
 	if m.Closed && (len(c.IDs) == 0 || c.DryRun) {
-		return "mail that was sent or has ended cannot be canceled"
+		return "email that was sent or has ended cannot be canceled"
 	}
 	return ""
 }

@@ -67,7 +67,7 @@ func (c exportEmailsCommand) export(ctx context.Context, term terminal, out io.W
 	if sheet.Flush(); sheet.Error() != nil {
 		return sheet.Error()
 	}
-	term.warn("Mails exported: %d, in %d rows. Mail is kept for %.0f days after its deadline.", mails, rows, tasks.Retention.Hours()/24)
+	term.warn("Emails exported: %d, in %d rows. Email is kept for %.0f days after its deadline.", mails, rows, tasks.Retention.Hours()/24)
 	return nil
 }
 

@@ -64,7 +64,7 @@ func TestTraceAndListGiveEachRecipientsOutcome(t *testing.T) {
 	_, note := invoke(t, 0, "emails", "list", "--limit", "1")
 	assert.Contains(t, note, "There are more")
 	table, _ = invoke(t, 0, "emails", "list", "--month", "last")
-	assert.Contains(t, table, "No mail with these filters")
+	assert.Contains(t, table, "No email with these filters")
 }
 
 func TestCancelSaysWhatItCouldNotStop(t *testing.T) {
@@ -126,8 +126,8 @@ func TestReportOnACalendarMonth(t *testing.T) {
 	sendMixedMail(t)
 	first := time.Now().UTC().Format("2006-01") + "-01 00:00"
 	report, _ := invoke(t, 0, "report", "--month", "this")
-	assert.Contains(t, report, "Mail enqueued from "+first)
+	assert.Contains(t, report, "Email enqueued from "+first)
 	report, _ = invoke(t, 0, "report", "--month", "last")
-	assert.Regexp(t, "^No mail was enqueued from .*-01 00:00 to "+first, report)
+	assert.Regexp(t, "^No email was enqueued from .*-01 00:00 to "+first, report)
 	invoke(t, 2, "report", "--month", "last", "--since", "2h")
 }

@@ -10,7 +10,7 @@ import (
 )
 
 type eraseCommand struct {
-	Email string `arg:"" help:"The person's address. Mail to it that has not left is canceled, and nothing can be undone."`
+	Email string `arg:"" help:"The person's address. Email to it that has not left is canceled, and nothing can be undone."`
 	remote
 }
 
@@ -40,13 +40,13 @@ func (c eraseCommand) Run(ctx context.Context, term terminal) error {
 	}
 	bar.clear()
 	if total == 0 {
-		term.say("No mail to this address is stored, so check its spelling. Anything else that named it is erased.")
+		term.say("No email to this address is stored, so check its spelling. Anything else that named it is erased.")
 	} else {
-		term.say("Erased the address, and the mail to it: %d in all.", total)
+		term.say("Erased the address, and the email to it: %d in all.", total)
 	}
 	if c.Project != "" {
 		term.say("That covers only the project %s. Without --project and POSTHASTE_PROJECT, it covers them all.", c.Project)
 	}
-	term.say("If it was suppressed, it still is. If not, new mail to it is still sent.")
+	term.say("If it was suppressed, it still is. If not, new email to it is still sent.")
 	return nil
 }

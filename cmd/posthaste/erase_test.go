@@ -33,7 +33,7 @@ func TestEraseClaimsNoMoreThanItDid(t *testing.T) {
 	connectAPI(t)
 	out, _ := invoke(t, 0, "erase", "nobody@example.com")
 	assert.Contains(t, out, "check its spelling")
-	assert.Contains(t, out, "new mail to it is still sent")
+	assert.Contains(t, out, "new email to it is still sent")
 	_, refusal := invoke(t, 1, "erase", "nobody")
 	assert.Contains(t, refusal, "invalid_address")
 	assert.NotContains(t, refusal, "run the command again")

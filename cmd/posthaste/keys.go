@@ -22,7 +22,7 @@ type createKeyCommand struct {
 	Name           string         `arg:"" help:"What the key is for."`
 	Scope          []apikey.Scope `help:"send (the default), read, templates or admin. Repeat it for several."`
 	Domain         []string       `help:"A sender domain the key is confined to. Repeat it for several."`
-	DefaultType    string         `placeholder:"TYPE" help:"The type of mail that names none."`
+	DefaultType    string         `placeholder:"TYPE" help:"The type of email that names none."`
 	Publishable    bool           `help:"Make a key for browsers, good for the challenge routes only."`
 	Origin         []string       `help:"A site that may use the publishable key, such as https://app.example.com."`
 	RequireCaptcha bool           `help:"Have the publishable key's callers pass a CAPTCHA."`

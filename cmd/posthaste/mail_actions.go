@@ -21,7 +21,7 @@ const concurrentCalls = 4
 
 // mailSelection is the mail that a command resends, dismisses or cancels.
 type mailSelection struct {
-	IDs []string `arg:"" optional:"" name:"id" help:"Mails by id, in place of filters."`
+	IDs []string `arg:"" optional:"" name:"id" help:"Emails by id, in place of filters."`
 	mailFilter
 	All    bool `help:"All that the command can act on."`
 	DryRun bool `help:"List what would be done, and change nothing."`

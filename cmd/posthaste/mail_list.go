@@ -21,15 +21,15 @@ import (
 
 // mailFilter is the flags that select mail or dead letters.
 type mailFilter struct {
-	Type    string `group:"Filters" placeholder:"TYPE" help:"Only mail of this type."`
-	State   string `group:"Filters" placeholder:"STATE" help:"Only mail in this state, such as expired."`
-	To      string `group:"Filters" placeholder:"ADDRESS" help:"Only mail to this address."`
-	EventID string `group:"Filters" name:"event-id" placeholder:"ID" help:"Only this event's mail."`
-	Tag     string `group:"Filters" placeholder:"NAME[:VALUE]" help:"Only mail with this tag."`
-	Since   string `group:"Filters" xor:"since" placeholder:"WHEN" help:"Only mail enqueued since a time, a UTC date, or a while ago such as 2h or 7d."`
-	Until   string `group:"Filters" xor:"until" placeholder:"WHEN" help:"Only mail enqueued before then."`
-	Month   string `group:"Filters" xor:"since,until" placeholder:"MONTH" help:"Only mail enqueued in a calendar month in UTC: 2027-01, this or last."`
-	Reason  string `group:"Filters" placeholder:"TEXT" help:"Only mail whose reason contains this, in any letter case."`
+	Type    string `group:"Filters" placeholder:"TYPE" help:"Only email of this type."`
+	State   string `group:"Filters" placeholder:"STATE" help:"Only email in this state, such as expired."`
+	To      string `group:"Filters" placeholder:"ADDRESS" help:"Only email to this address."`
+	EventID string `group:"Filters" name:"event-id" placeholder:"ID" help:"Only this event's email."`
+	Tag     string `group:"Filters" placeholder:"NAME[:VALUE]" help:"Only email with this tag."`
+	Since   string `group:"Filters" xor:"since" placeholder:"WHEN" help:"Only email enqueued since a time, a UTC date, or a while ago such as 2h or 7d."`
+	Until   string `group:"Filters" xor:"until" placeholder:"WHEN" help:"Only email enqueued before then."`
+	Month   string `group:"Filters" xor:"since,until" placeholder:"MONTH" help:"Only email enqueued in a calendar month in UTC: 2027-01, this or last."`
+	Reason  string `group:"Filters" placeholder:"TEXT" help:"Only email whose reason contains this, in any letter case."`
 }
 
 // listedMail is a mail as the API lists it.

@@ -79,7 +79,7 @@ func TestTraceByIDOrEvent(t *testing.T) {
 
 	for _, nothing := range []string{"order-1", ""} {
 		_, complaint := invoke(t, 1, "trace", nothing)
-		assert.Contains(t, complaint, "no mail has the id or event_id")
+		assert.Contains(t, complaint, "no email has the id or event_id")
 	}
 }
 

@@ -21,27 +21,27 @@ import (
 // Each command's Run method may ask for a context.Context and a terminal.
 type commands struct {
 	Dev            devCommand            `cmd:"" help:"Run the whole service on this machine, with no AWS account."`
-	Serve          serveCommand          `cmd:"" help:"Run the service for real mail on one server."`
+	Serve          serveCommand          `cmd:"" help:"Run the service for real email on one server."`
 	Backup         backupCommand         `cmd:"" help:"Copy a server's data into one file, even while it runs."`
 	Restore        restoreCommand        `cmd:"" help:"Fill a new data directory from a backup."`
 	Init           initCommand           `cmd:"" help:"Write the settings and templates into a folder for your own repository."`
 	Config         configCommand         `cmd:"" help:"Check, push, pull and roll back that folder."`
-	Rules          rulesCommand          `cmd:"" help:"Try the rules that give unlabelled mail its type."`
-	Send           sendCommand           `cmd:"" help:"Send a mail, or one to each row of a list."`
-	SMTP           smtpCommand           `cmd:"" name:"smtp" help:"Take mail by SMTP, and hand it to the API."`
-	Sendmail       sendmailCommand       `cmd:"" help:"Send the mail on standard input, as PHP and cron expect."`
-	Trace          traceCommand          `cmd:"" help:"Show every attempt and the final state of a mail, or of an address's or an event's mail."`
-	Emails         emailsCommand         `cmd:"" help:"List, cancel and export mail."`
-	Report         reportCommand         `cmd:"" help:"Count what became of the mail, and how much of it was on time."`
+	Rules          rulesCommand          `cmd:"" help:"Try the rules that give unlabelled email its type."`
+	Send           sendCommand           `cmd:"" help:"Send an email, or one to each row of a list."`
+	SMTP           smtpCommand           `cmd:"" name:"smtp" help:"Take email by SMTP, and hand it to the API."`
+	Sendmail       sendmailCommand       `cmd:"" help:"Send the email on standard input, as PHP and cron expect."`
+	Trace          traceCommand          `cmd:"" help:"Show every attempt and the final state of an email, or of an address's or an event's email."`
+	Emails         emailsCommand         `cmd:"" help:"List, cancel and export email."`
+	Report         reportCommand         `cmd:"" help:"Count what became of the email, and how much of it was on time."`
 	Benefit        benefitCommand        `cmd:"" help:"Work out what retries are worth in support time."`
-	DeadLetters    deadLettersCommand    `cmd:"" help:"List, resend and dismiss mail that could not be sent."`
+	DeadLetters    deadLettersCommand    `cmd:"" help:"List, resend and dismiss email that could not be sent."`
 	Batches        batchesCommand        `cmd:"" help:"Watch or cancel a list that send --csv enqueued."`
-	Relay          relayCommand          `cmd:"" help:"Move mail from an outbox table in PostgreSQL or MySQL to the API."`
-	Templates      templatesCommand      `cmd:"" help:"List, check and preview mail templates."`
+	Relay          relayCommand          `cmd:"" help:"Move email from an outbox table in PostgreSQL or MySQL to the API."`
+	Templates      templatesCommand      `cmd:"" help:"List, check and preview email templates."`
 	Keys           keysCommand           `cmd:"" help:"Create, list and revoke API keys."`
 	Projects       projectsCommand       `cmd:"" help:"List projects, and print their webhook secrets."`
 	Suppressions   suppressionsCommand   `cmd:"" help:"List, add, import and lift suppressed addresses."`
-	Erase          eraseCommand          `cmd:"" help:"Erase a person's address and the mail sent to it."`
+	Erase          eraseCommand          `cmd:"" help:"Erase a person's address and the email sent to it."`
 	Providers      providersCommand      `cmd:"" help:"Show, pause and resume providers."`
 	FailedWebhooks failedWebhooksCommand `cmd:"" help:"Count, resend and dismiss webhooks that ran out of retries."`
 	Doctor         doctorCommand         `cmd:"" help:"Check a deployment, and say how to fix what is wrong."`
@@ -62,7 +62,7 @@ func main() {
 func newParser(options ...kong.Option) *kong.Kong {
 	return kong.Must(&commands{}, append(options,
 		kong.Name("posthaste"),
-		kong.Description("Posthaste sends an application's mail on time, or says exactly why it did not."),
+		kong.Description("Posthaste sends an application's email on time, or says exactly why it did not."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 		kong.Vars{"version": version.String(), "drill_cases": strings.Join(drill.Names(), ", ")},
 	)...)

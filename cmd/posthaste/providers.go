@@ -17,7 +17,7 @@ import (
 
 type providersCommand struct {
 	Show   showProvidersCommand  `cmd:"" default:"withargs" aliases:"list" help:"Show each provider's quota and pauses."`
-	Pause  pauseProviderCommand  `cmd:"" help:"Stop all mail through a provider. It waits, or goes to the backup."`
+	Pause  pauseProviderCommand  `cmd:"" help:"Stop all email through a provider. It waits, or goes to the backup."`
 	Resume resumeProviderCommand `cmd:"" help:"Lift every pause on a provider."`
 }
 
@@ -78,7 +78,7 @@ func (c resumeProviderCommand) Run(ctx context.Context, term terminal) error {
 		return errors.New("it was resumed and has paused again")
 	}
 	if faulty {
-		term.say("\nIf the fault is still there, the next mail pauses it again.")
+		term.say("\nIf the fault is still there, the next email pauses it again.")
 	}
 	return nil
 }
@@ -127,7 +127,7 @@ func showProviders(term terminal, providers ...routing.ProviderStatus) error {
 	err := term.table(rows)
 	for _, p := range providers {
 		for _, pause := range p.Pauses {
-			term.say("\n%s: %s paused since %s (%s) %s", p.Name, cmp.Or(pause.Sender, string(pause.Lane), "all")+" mail",
+			term.say("\n%s: %s paused since %s (%s) %s", p.Name, cmp.Or(pause.Sender, string(pause.Lane), "all")+" email",
 				pause.Since.Format(time.RFC3339), pause.Cause, pause.Detail)
 			term.say("%s %s", pause.Problem, pause.Remedy)
 			if pause.Automatic {

@@ -26,7 +26,7 @@ type relayCommand struct {
 }
 
 func (relayCommand) Help() string {
-	return `The application inserts a row in the transaction that causes the mail. Any number of relays may run.
+	return `The application inserts a row in the transaction that causes the email. Any number of relays may run.
 
     posthaste relay --ddl postgres | psql shop
     posthaste relay --dsn postgres://shop@localhost/shop`

@@ -50,17 +50,17 @@ func timeRange(since, until, month string) (string, string, error) {
 func fetchReport(ctx context.Context, term terminal, api remote, since, until string) (r report.Report, err error) {
 	err = api.call(ctx, client.Request{Method: http.MethodGet, Path: "/report", Query: url.Values{"since": {since}, "until": {until}}}, &r)
 	if r.Partial {
-		term.warn("The report stops at %s: later mail is still being counted. Try again in a few minutes.", r.Until.Format(time.RFC3339))
+		term.warn("The report stops at %s: later email is still being counted. Try again in a few minutes.", r.Until.Format(time.RFC3339))
 	}
 	return r, err
 }
 
 func showReport(term terminal, r report.Report) error {
 	if r.Total.Stages.Enqueued == 0 {
-		term.say("No mail was enqueued %s.", spanText(r))
+		term.say("No email was enqueued %s.", spanText(r))
 		return nil
 	}
-	term.say("Mail enqueued %s\n", spanText(r))
+	term.say("Email enqueued %s\n", spanText(r))
 	unobserved := r.Total.Outcomes[report.NotObserved] > 0
 	heading := func(name string) []string {
 		return []string{name, "ENQUEUED", "ACCEPTED", "DELIVERED", "COMPLETED", "ON TARGET", "ACCEPTED IN TIME", "P50", "P95", "THE REST"}
@@ -102,10 +102,10 @@ func showReport(term terminal, r report.Report) error {
 		}
 		term.say("")
 	}
-	term.say("Times run from the business event. Mail that has not arrived is a miss, and infinitely late (∞).\n" +
-		"Only mail that is suppressed, scheduled for later or canceled within its target is left out of the shares.")
+	term.say("Times run from the business event. Email that has not arrived is a miss, and infinitely late (∞).\n" +
+		"Only email that is suppressed, scheduled for later or canceled within its target is left out of the shares.")
 	if unobserved {
-		term.say("A provider that reports no deliveries, such as an SMTP relay, took some of this mail, so that mail cannot be shown\n" +
+		term.say("A provider that reports no deliveries, such as an SMTP relay, took some of this email, so that email cannot be shown\n" +
 			"to be on target. ACCEPTED IN TIME is the share that a provider took within the target.")
 	}
 	return nil

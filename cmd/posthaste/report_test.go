@@ -62,7 +62,7 @@ func TestReportTable(t *testing.T) {
 	}
 
 	out, _ = invoke(t, 0, "report", "--until", "1h")
-	assert.Contains(t, out, "No mail was enqueued")
+	assert.Contains(t, out, "No email was enqueued")
 	_, refusal := invoke(t, 1, "report", "--since", "01/02/2027")
 	assert.Contains(t, refusal, "write the year first")
 }
@@ -87,7 +87,7 @@ func TestReportShowsAcceptanceOnlyWhereDeliveryIsNotObserved(t *testing.T) {
 func TestBenefitShowsEachStep(t *testing.T) {
 	for _, figures := range []string{"--mails 3000 --first-failure 0.02 --recoverable 0.8", "--mails 3000 --first-failure 2% --recoverable 80%"} {
 		out, _ := invoke(t, 0, benefitLine(figures)...)
-		assert.Equal(t, `First failures                    3000 mails × 0.02             = 60
+		assert.Equal(t, `First failures                    3000 emails × 0.02            = 60
 Final failures                    60 × (1 − 0.8 recoverable)    = 12
 Expected tickets without retries  60 × 0.4 who contact support  = 24
 Expected tickets with retries     12 × 0.4                      = 4.8
@@ -106,7 +106,7 @@ func TestBenefitKeepsSixDigitsOfEachFigure(t *testing.T) {
 
 func TestBenefitSaysWhenAReportIsAPoorGuide(t *testing.T) {
 	sendMixedMail(t)
-	for source, doubt := range map[string]string{"--since 10m": "Less than a day", "--since 30d": "It has no mail before", "--since 1d": "still open (1)"} {
+	for source, doubt := range map[string]string{"--since 10m": "Less than a day", "--since 30d": "It has no email before", "--since 1d": "still open (1)"} {
 		out, _ := invoke(t, 0, benefitLine(source)...)
 		assert.Contains(t, out, doubt, source)
 	}
@@ -146,5 +146,5 @@ func TestBenefitFromAReport(t *testing.T) {
 		assert.InDeltaSlice(t, want, []float64{b.Mails, b.FirstFailure, b.Recoverable}, 1e-6, source)
 	}
 	_, refusal := invoke(t, 1, benefitLine("--since 15d --type billing")...)
-	assert.Contains(t, refusal, "no billing mail was submitted")
+	assert.Contains(t, refusal, "no billing email was submitted")
 }

@@ -18,12 +18,12 @@ import (
 )
 
 type rulesCommand struct {
-	Test testRulesCommand `cmd:"" help:"Say which type a folder's rules would give a sample mail. It needs no server and sends nothing."`
+	Test testRulesCommand `cmd:"" help:"Say which type a folder's rules would give a sample email. It needs no server and sends nothing."`
 }
 
 type testRulesCommand struct {
 	folderArg
-	File    string            `type:"existingfile" placeholder:"FILE" help:"A whole mail, saved as .eml. The other flags add to it."`
+	File    string            `type:"existingfile" placeholder:"FILE" help:"A whole email, saved as .eml. The other flags add to it."`
 	From    string            `placeholder:"ADDRESS" help:"The sender."`
 	Subject string            `placeholder:"TEXT" help:"The subject."`
 	Header  []string          `sep:"none" placeholder:"NAME: VALUE" help:"A header. Repeat the flag for more."`
@@ -31,7 +31,7 @@ type testRulesCommand struct {
 	KeyName string            `placeholder:"NAME" help:"The name of the key that sends it."`
 	KeyType string            `placeholder:"TYPE" help:"That key's default type."`
 	Project string            `env:"POSTHASTE_PROJECT" placeholder:"NAME" help:"That key's project, since each has rules of its own."`
-	Expect  string            `placeholder:"TYPE" help:"Fail unless the mail gets this type, for use in CI."`
+	Expect  string            `placeholder:"TYPE" help:"Fail unless the email gets this type, for use in CI."`
 }
 
 func (c testRulesCommand) Run(term terminal) error {
@@ -59,7 +59,7 @@ func (c testRulesCommand) Run(term terminal) error {
 		{"Lane", string(mailType.Lane)}, {"Deadline", mailType.Deadline.String()}, {"Secret", fmt.Sprint(choice.Secret)},
 	})
 	if c.Expect != "" && c.Expect != choice.Type {
-		return fmt.Errorf("the mail gets the type %s, not %s", choice.Type, c.Expect)
+		return fmt.Errorf("the email gets the type %s, not %s", choice.Type, c.Expect)
 	}
 	return err
 }
@@ -74,7 +74,7 @@ func (c testRulesCommand) sample() (m rules.Mail, named string, err error) {
 		}
 		m.Content, options = prepared.Content, prepared.Options
 	} else if c.From+c.Subject+c.KeyName == "" && len(c.Header)+len(c.Tag) == 0 {
-		return m, "", errors.New("describe the mail with --file, or with --from, --subject, --header, --tag or --key-name")
+		return m, "", errors.New("describe the email with --file, or with --from, --subject, --header, --tag or --key-name")
 	}
 	if c.From != "" {
 		if m.Content.From, err = message.ParseAddress("--from", c.From); err != nil {
@@ -105,7 +105,7 @@ func (c testRulesCommand) readFile() (rawmail.Prepared, error) {
 	}
 	raw = bytes.TrimLeft(raw, "\uFEFF \t\r\n") // pasted source often starts with a blank line
 	if fields, _, err := rawmail.Split(raw); err == nil && len(fields.Named("From", "Subject")) == 0 {
-		return rawmail.Prepared{}, errors.New("does not start with a mail's headers; save the mail's source as .eml, not as .msg, .emlx or UTF-16 text")
+		return rawmail.Prepared{}, errors.New("does not start with an email's headers; save the email's source as .eml, not as .msg, .emlx or UTF-16 text")
 	}
 	// Rules never see the recipients, so the sample need not have any.
 	return rawmail.Prepare(raw, rawmail.Envelope{From: c.From, To: []string{"sample@example.com"}})

@@ -49,6 +49,6 @@ func TestASavedMailIsReadOrRefused(t *testing.T) {
 		try(0, start+mail)
 	}
 	for format, saved := range map[string]string{"emlx": "54\n" + mail, "msg": "\xd0\xcf\x11\xe0\x00", "UTF-16": "\xff\xfeF\x00r\x00o\x00m\x00:\x00", "body": "Code: 482913"} {
-		assert.Contains(t, try(1, saved), "does not start with a mail's headers", format)
+		assert.Contains(t, try(1, saved), "does not start with an email's headers", format)
 	}
 }

@@ -33,11 +33,11 @@ type sendCommand struct {
 	Var         map[string]string `mapsep:"none" placeholder:"NAME=VALUE" help:"A template variable."`
 	Locale      string            `placeholder:"TAG" help:"The template's language, such as zh."`
 	Attach      []string          `sep:"none" type:"existingfile" placeholder:"FILE" help:"A file to attach."`
-	Header      map[string]string `mapsep:"none" placeholder:"NAME=VALUE" help:"A further mail header."`
-	Tag         map[string]string `mapsep:"none" placeholder:"NAME=VALUE" help:"A label to find the mail by."`
+	Header      map[string]string `mapsep:"none" placeholder:"NAME=VALUE" help:"A further email header."`
+	Tag         map[string]string `mapsep:"none" placeholder:"NAME=VALUE" help:"A label to find the email by."`
 
 	Type           string   `placeholder:"TYPE" help:"verification, recovery, receipt, billing, bulk or one of your own."`
-	EventID        string   `placeholder:"ID" help:"The business event. One event sends one mail of a type to an address."`
+	EventID        string   `placeholder:"ID" help:"The business event. One event sends one email of a type to an address."`
 	IdempotencyKey string   `placeholder:"KEY" help:"Makes running the command again send nothing more."`
 	ExpiresIn      duration `placeholder:"DURATION" help:"Give up after this long, such as 10m or 2d. The default is the type's."`
 	ScheduledAt    string   `placeholder:"TIME" help:"Send at this time, such as 2027-01-15T09:00:00+01:00."`
@@ -47,7 +47,7 @@ type sendCommand struct {
 }
 
 func (sendCommand) Help() string {
-	return `It prints the mail's id, which "posthaste trace" follows.
+	return `It prints the email's id, which "posthaste trace" follows.
 
     posthaste send --from hello@example.com --to ada@example.com --subject Hello --text 'It works.'
     posthaste send --from hello@example.com --csv customers.csv --template price-change --dry-run
@@ -79,9 +79,9 @@ func (c sendCommand) Run(ctx context.Context, term terminal) error {
 	case receipt.Warning != "":
 		term.warn("%s", flagNames.Replace(receipt.Warning))
 	case receipt.ContentDiffers:
-		term.warn("Nothing new was sent: this event already has a mail, with other content, which is %s.", receipt.State)
+		term.warn("Nothing new was sent: this event already has an email, with other content, which is %s.", receipt.State)
 	case receipt.Duplicate:
-		term.warn("Nothing new was sent: this mail was enqueued before, and is %s.", receipt.State)
+		term.warn("Nothing new was sent: this email was enqueued before, and is %s.", receipt.State)
 	}
 	term.say("%s", receipt.ID)
 	return nil

@@ -38,10 +38,10 @@ type exitError struct {
 // sendmailCommand takes its settings from the environment only. Web applications sometimes
 // let a visitor's text into sendmail's arguments, and a --url there would give away the key.
 type sendmailCommand struct {
-	Recipients []string `arg:"" optional:"" help:"Who gets the mail."`
+	Recipients []string `arg:"" optional:"" help:"Who gets the email."`
 
 	ReadRecipients bool     `short:"t" help:"Also send to the addresses in To, Cc and Bcc."`
-	IgnoreDots     bool     `short:"i" help:"Do not end the mail at a line that holds only a dot. -oi does the same."`
+	IgnoreDots     bool     `short:"i" help:"Do not end the email at a line that holds only a dot. -oi does the same."`
 	From           string   `short:"f" placeholder:"ADDRESS" help:"The envelope's sender, and the From header if there is none."`
 	FullName       string   `short:"F" placeholder:"NAME" help:"The sender's name, for a From header that has to be added."`
 	Mode           string   `short:"b" enum:"m,s" default:"m" placeholder:"MODE" help:"-bs speaks SMTP on standard input and output."`
@@ -60,17 +60,17 @@ type sendmailCommand struct {
 	Initial    bool     `short:"U" hidden:"" help:"Ignored."`
 	MeToo      bool     `short:"m" hidden:"" help:"Ignored."`
 	NoAliases  bool     `short:"n" hidden:"" help:"Ignored."`
-	Verbose    bool     `short:"v" help:"Print the mail's id."`
+	Verbose    bool     `short:"v" help:"Print the email's id."`
 }
 
 func (sendmailCommand) Help() string {
-	return `It keeps no queue. It exits with 0 once the API has stored the mail, and with 75 if the caller should try again.
+	return `It keeps no queue. It exits with 0 once the API has stored the email, and with 75 if the caller should try again.
 A link to this program that is named sendmail runs this command. It reads these variables:
 
     POSTHASTE_URL            the API's address
     POSTHASTE_API_KEY        a key with the send scope
-    POSTHASTE_SENDMAIL_FROM  the sender of mail that has none, or only a user name such as root
-    POSTHASTE_SENDMAIL_TO    who gets mail that is addressed to a user name`
+    POSTHASTE_SENDMAIL_FROM  the sender of email that has none, or only a user name such as root
+    POSTHASTE_SENDMAIL_TO    who gets email that is addressed to a user name`
 }
 
 // commandLine returns the arguments of the program. If it was called as sendmail, they are that command's.
@@ -148,7 +148,7 @@ func (c sendmailCommand) read(in io.Reader) (raw []byte, err error) {
 	case !errors.Is(err, io.EOF):
 		return nil, exitError{err, exitTryLater}
 	case len(raw) > message.MaxRawBytes:
-		return nil, exitError{fmt.Errorf("the mail is over the limit of %d bytes; send a link to large files", message.MaxRawBytes), exitBadMail}
+		return nil, exitError{fmt.Errorf("the email is over the limit of %d bytes; send a link to large files", message.MaxRawBytes), exitBadMail}
 	}
 	return raw, nil
 }
@@ -157,14 +157,14 @@ func (c sendmailCommand) read(in io.Reader) (raw []byte, err error) {
 func (c sendmailCommand) address(raw []byte, defaultFrom, localTo string) (mail smtp.Mail, err error) {
 	fields, body, err := rawmail.Split(raw)
 	if err != nil {
-		return mail, fmt.Errorf("the mail %w", err)
+		return mail, fmt.Errorf("the email %w", err)
 	}
 	if mail.From = strings.Trim(cmp.Or(c.From, c.OldFrom), "<>"); !hasFullDomain(mail.From) {
 		mail.From = "" // the From header stands in for it
 	}
 	if from := fields.Get("From"); len(fields.Named("From")) <= 1 && !hasFullDomain(from) {
 		if cmp.Or(mail.From, defaultFrom) == "" {
-			return mail, errors.New("the mail has no sender's address; add a From header, pass -f, or set POSTHASTE_SENDMAIL_FROM")
+			return mail, errors.New("the email has no sender's address; add a From header, pass -f, or set POSTHASTE_SENDMAIL_FROM")
 		}
 		sender, err := message.ParseAddress("sender", cmp.Or(mail.From, defaultFrom))
 		if err != nil {
@@ -185,12 +185,12 @@ func (c sendmailCommand) address(raw []byte, defaultFrom, localTo string) (mail 
 			if !isUserName(recipient) {
 				mail.To = append(mail.To, recipient)
 			} else if mail.To = append(mail.To, rawmail.SplitAddresses(localTo)...); localTo == "" {
-				return mail, errors.New("a recipient is a user name and not an address; set POSTHASTE_SENDMAIL_TO to say who gets such mail")
+				return mail, errors.New("a recipient is a user name and not an address; set POSTHASTE_SENDMAIL_TO to say who gets such email")
 			}
 		}
 	}
 	if len(mail.To) == 0 {
-		return mail, errors.New("the mail has no recipient; give it a To header")
+		return mail, errors.New("the email has no recipient; give it a To header")
 	}
 	if to := fields.Get("To"); isUserName(to) && localTo != "" {
 		fields = fields.With(message.FoldedField("To", localTo))

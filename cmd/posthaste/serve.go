@@ -19,7 +19,7 @@ type serveCommand struct {
 	serverFlags
 	EventsQueue    []string `env:"POSTHASTE_EVENTS_QUEUE" placeholder:"URL" help:"The SQS queue that receives SES's events. Give one for each SES region."`
 	TrustedProxies []string `env:"POSTHASTE_TRUSTED_PROXIES" placeholder:"IP|CIDR" help:"The reverse proxies whose X-Forwarded-For header names the client."`
-	Paused         bool     `help:"Pause every provider before any mail goes, until \"posthaste providers resume\"."`
+	Paused         bool     `help:"Pause every provider before any email goes, until \"posthaste providers resume\"."`
 }
 
 func (c serveCommand) Validate() error {

@@ -19,7 +19,7 @@ type smtpFlags struct {
 	AllowPlaintext bool     `help:"Let other machines log in without TLS, as on a private container network."`
 	LoopbackKey    string   `env:"POSTHASTE_SMTP_LOOPBACK_KEY" placeholder:"KEY" help:"A send-only key for clients on this machine that cannot log in. Prefer the variable: other users can read a flag."`
 	MaxConnections int      `placeholder:"N" help:"How many clients may be connected at once (1000)."`
-	IdleTimeout    duration `placeholder:"DURATION" help:"How long a client may take over a command, or over a mail's data (5m)."`
+	IdleTimeout    duration `placeholder:"DURATION" help:"How long a client may take over a command, or over an email's data (5m)."`
 }
 
 func (f smtpFlags) enabled() bool { return f.Listen != "" || f.TLSListen != "" }
@@ -69,7 +69,7 @@ type smtpCommand struct {
 }
 
 func (smtpCommand) Help() string {
-	return `Run it beside the application, whose SMTP password is an API key. It keeps no mail: it answers 250 once the API has stored it.
+	return `Run it beside the application, whose SMTP password is an API key. It keeps no email: it answers 250 once the API has stored it.
 
     posthaste smtp --listen 127.0.0.1:2525`
 }

@@ -18,7 +18,7 @@ type suppressionsCommand struct {
 	List   listSuppressionsCommand   `cmd:"" help:"List suppressed addresses, or say why one is."`
 	Add    addSuppressionCommand     `cmd:"" help:"Suppress an address."`
 	Import importSuppressionsCommand `cmd:"" help:"Suppress every address in a CSV file."`
-	Lift   liftSuppressionCommand    `cmd:"" help:"Let mail go to an address again, here and at SES."`
+	Lift   liftSuppressionCommand    `cmd:"" help:"Let email go to an address again, here and at SES."`
 }
 
 type suppressed struct {
@@ -74,7 +74,7 @@ func (c listSuppressionsCommand) fetch(ctx context.Context) ([]suppressed, error
 
 type addSuppressionCommand struct {
 	Email string `arg:"" help:"The address."`
-	Cause string `enum:"manual,bounce,complaint,unsubscribe" default:"manual" help:"manual and bounce stop all mail; complaint and unsubscribe only bulk."`
+	Cause string `enum:"manual,bounce,complaint,unsubscribe" default:"manual" help:"manual and bounce stop all email; complaint and unsubscribe only bulk."`
 	remote
 }
 
@@ -84,7 +84,7 @@ func (c addSuppressionCommand) Run(ctx context.Context, term terminal) error {
 	if err := c.call(ctx, client.Request{Method: http.MethodPost, Path: "/suppressions", Body: body, Repeatable: true}, &entry); err != nil {
 		return err
 	}
-	term.say("Stopped %s mail to %s.", entry.Stops, entry.Email)
+	term.say("Stopped %s email to %s.", entry.Stops, entry.Email)
 	return nil
 }
 
@@ -99,7 +99,7 @@ func (c liftSuppressionCommand) Run(ctx context.Context, term terminal) error {
 	if err := c.call(ctx, request, &entry); err != nil {
 		return err
 	}
-	term.say("Mail can go to %s.", entry.Email)
+	term.say("Email can go to %s.", entry.Email)
 	return nil
 }
 

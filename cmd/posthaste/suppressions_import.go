@@ -22,7 +22,7 @@ type importSuppressionsCommand struct {
 	File     string             `arg:"" type:"existingfile" help:"One address a line, a spreadsheet with a column of them, or SES's lines of ADDRESS,REASON."`
 	ToColumn string             `placeholder:"NAME" help:"The column of addresses, if it is not called email."`
 	Encoding string             `placeholder:"NAME" help:"The file's encoding, if it is not UTF-8 and has no byte order mark."`
-	Cause    *suppression.Cause `enum:"manual,bounce,complaint,unsubscribe" help:"manual and bounce stop all mail; complaint and unsubscribe only bulk. The default is the reason in SES's file, and otherwise manual."`
+	Cause    *suppression.Cause `enum:"manual,bounce,complaint,unsubscribe" help:"manual and bounce stop all email; complaint and unsubscribe only bulk. The default is the reason in SES's file, and otherwise manual."`
 	remote
 }
 
@@ -52,9 +52,9 @@ func (c importSuppressionsCommand) Run(ctx context.Context, term terminal) error
 		if err := suppressAll(ctx, api, addresses, cause); err != nil {
 			return fmt.Errorf("%w; it is safe to run the import again", err)
 		}
-		stopped := "bulk mail"
+		stopped := "bulk email"
 		if cause.Stops(policy.Urgent) {
-			stopped = "all mail, login codes included"
+			stopped = "all email, login codes included"
 		}
 		term.say("Addresses suppressed: %d. The cause is %s, which stops %s.", len(addresses), cause, stopped)
 	}

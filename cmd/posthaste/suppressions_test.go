@@ -9,11 +9,11 @@ import (
 func TestSuppressionsFromImportToLift(t *testing.T) {
 	connectAPI(t)
 	out, warnings := invoke(t, 1, "suppressions", "import", savedFile(t, "Name;E-Mail\nAda;mailto:Ada@example.com\nBo;\nAda;ada@example.com\n"))
-	assert.Equal(t, "Addresses suppressed: 1. The cause is manual, which stops all mail, login codes included.", out)
+	assert.Equal(t, "Addresses suppressed: 1. The cause is manual, which stops all email, login codes included.", out)
 	assert.Contains(t, warnings, "line 3: E-Mail: it is empty")
 
 	out, _ = invoke(t, 0, "suppressions", "import", savedFile(t, "cy+news@example.com\n"), "--cause", "unsubscribe")
-	assert.Equal(t, "Addresses suppressed: 1. The cause is unsubscribe, which stops bulk mail.", out)
+	assert.Equal(t, "Addresses suppressed: 1. The cause is unsubscribe, which stops bulk email.", out)
 
 	out, _ = invoke(t, 0, "suppressions", "list")
 	assert.Regexp(t, `\nada@example.com +all +manual since .*\ncy\+news@example.com +bulk +unsubscribe since`, out)
@@ -30,8 +30,8 @@ func TestImportTakesEachCauseFromSESsOwnFile(t *testing.T) {
 		"\ufeff\r\n\"ada@example.com\";\"Bounce\"\r\n;\r\nbo@example.com; complaint;",
 	} {
 		out, _ := invoke(t, 0, "suppressions", "import", savedFile(t, file))
-		assert.Equal(t, "Addresses suppressed: 1. The cause is bounce, which stops all mail, login codes included.\n"+
-			"Addresses suppressed: 1. The cause is complaint, which stops bulk mail.", out)
+		assert.Equal(t, "Addresses suppressed: 1. The cause is bounce, which stops all email, login codes included.\n"+
+			"Addresses suppressed: 1. The cause is complaint, which stops bulk email.", out)
 	}
 
 	_, warnings := invoke(t, 1, "suppressions", "import", savedFile(t, "cy@example.com,BOUNCE\ndi@example.com,ed@example.com\n"), "--cause", "unsubscribe")

@@ -23,9 +23,9 @@ import (
 const maxTraced = 20
 
 type traceCommand struct {
-	Subject string `arg:"" name:"id-or-event" help:"A recipient's address, a mail's id, the event_id it was sent with, or the provider's id for it."`
-	To      string `placeholder:"ADDRESS" help:"Of an event's mail, only that to this address."`
-	JSON    bool   `help:"Print a JSON array of the mail, as GET /emails/{id} gives it."`
+	Subject string `arg:"" name:"id-or-event" help:"A recipient's address, an email's id, the event_id it was sent with, or the provider's id for it."`
+	To      string `placeholder:"ADDRESS" help:"Of an event's email, only that to this address."`
+	JSON    bool   `help:"Print a JSON array of the email, as GET /emails/{id} gives it."`
 	remote
 }
 
@@ -39,7 +39,7 @@ func (c traceCommand) Run(ctx context.Context, term terminal) error {
 		return err
 	}
 	if len(ids) == 0 {
-		return fmt.Errorf("no mail has the id or event_id %q, or went to that address", c.Subject)
+		return fmt.Errorf("no email has the id or event_id %q, or went to that address", c.Subject)
 	}
 	mails := make([]jsontext.Value, len(ids))
 	for i, id := range ids {
@@ -86,7 +86,7 @@ func (c traceCommand) find(ctx context.Context, server *client.Client, term term
 		recipient, more = page.Recipient, page.Next != "" && len(ids) <= maxTraced
 	}
 	if len(ids) > maxTraced {
-		term.warn("These are the latest %d mails. Use --to to pick an event's recipient, or `posthaste emails list` to see them all.", maxTraced)
+		term.warn("These are the latest %d emails. Use --to to pick an event's recipient, or `posthaste emails list` to see them all.", maxTraced)
 		ids = ids[:maxTraced]
 	}
 	slices.Reverse(ids)
@@ -95,7 +95,7 @@ func (c traceCommand) find(ctx context.Context, server *client.Client, term term
 
 // showFacts lists the given recipient before the others.
 func showFacts(term terminal, m api.Email, recipient string) error {
-	facts := [][]string{{"Mail", m.ID}, {"Project", string(project.Named(m.Project))}, {"Type", m.Type}, {"Chosen by", chosenBy(m.TypeSource, m.TypeRule)}, {"Event", m.EventID}, {"Resend of", m.ResendOf}, {"From", m.From}}
+	facts := [][]string{{"Email", m.ID}, {"Project", string(project.Named(m.Project))}, {"Type", m.Type}, {"Chosen by", chosenBy(m.TypeSource, m.TypeRule)}, {"Event", m.EventID}, {"Resend of", m.ResendOf}, {"From", m.From}}
 	first := len(facts)
 	for _, r := range m.Recipients {
 		at := len(facts)

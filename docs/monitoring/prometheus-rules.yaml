@@ -7,8 +7,8 @@ groups:
         for: 0m
         labels: { alarm: dead-letters }
         annotations:
-          summary: "Mail could not be sent and awaits a decision."
-          description: "Mail could not be sent and awaits a decision. See why with posthaste dead-letters list. For more, run `posthaste runbook dead-letters`."
+          summary: "Email could not be sent and awaits a decision."
+          description: "Email could not be sent and awaits a decision. See why with posthaste dead-letters list. For more, run `posthaste runbook dead-letters`."
       - alert: PosthasteProviderPaused
         expr: posthaste_provider_pauses > 0
         for: 0m
@@ -21,50 +21,50 @@ groups:
         for: 0m
         labels: { alarm: urgent-wait }
         annotations:
-          summary: "Urgent mail is more than 30 seconds overdue."
-          description: "Urgent mail is more than 30 seconds overdue. Check whether the urgent sender is throttled or failing. For more, run `posthaste runbook urgent-wait`."
+          summary: "Urgent email is more than 30 seconds overdue."
+          description: "Urgent email is more than 30 seconds overdue. Check whether the urgent sender is throttled or failing. For more, run `posthaste runbook urgent-wait`."
       - alert: PosthasteStandardWait
         expr: posthaste_oldest_wait_seconds{lane="standard"} > 300
         for: 1m
         labels: { alarm: standard-wait }
         annotations:
-          summary: "Standard mail is more than 5 minutes overdue."
-          description: "Standard mail is more than 5 minutes overdue. Compare the volume with the sending rate in posthaste providers. For more, run `posthaste runbook standard-wait`."
+          summary: "Standard email is more than 5 minutes overdue."
+          description: "Standard email is more than 5 minutes overdue. Compare the volume with the sending rate in posthaste providers. For more, run `posthaste runbook standard-wait`."
       - alert: PosthasteBulkWait
         expr: posthaste_oldest_wait_seconds{lane="bulk"} > 21600
         for: 4m
         labels: { alarm: bulk-wait }
         annotations:
-          summary: "Bulk mail is more than 6 hours overdue."
-          description: "Bulk mail is more than 6 hours overdue. Compare what is left with the sending rate in posthaste providers. For more, run `posthaste runbook bulk-wait`."
+          summary: "Bulk email is more than 6 hours overdue."
+          description: "Bulk email is more than 6 hours overdue. Compare what is left with the sending rate in posthaste providers. For more, run `posthaste runbook bulk-wait`."
       - alert: PosthasteOnTimeShare
         expr: count_over_time((100 * posthaste_on_time_ratio < 95)[15m:5m]) >= 2
         for: 0m
         labels: { alarm: on-time-share }
         annotations:
-          summary: "Under 95% of one type of mail met its target."
-          description: "Under 95% of one type of mail met its target. Find the type with posthaste report --since 1h. For more, run `posthaste runbook on-time-share`."
+          summary: "Under 95% of one type of email met its target."
+          description: "Under 95% of one type of email met its target. Find the type with posthaste report --since 1h. For more, run `posthaste runbook on-time-share`."
       - alert: PosthasteBacklog
         expr: posthaste_backlog_mails{lane!="bulk"} > 1000
         for: 4m
         labels: { alarm: backlog }
         annotations:
-          summary: "Over 1,000 urgent or standard mails are waiting to be sent."
-          description: "Over 1,000 urgent or standard mails are waiting to be sent. Compare the volume with the sending rate in posthaste providers. For more, run `posthaste runbook backlog`."
+          summary: "Over 1,000 urgent or standard emails are waiting to be sent."
+          description: "Over 1,000 urgent or standard emails are waiting to be sent. Compare the volume with the sending rate in posthaste providers. For more, run `posthaste runbook backlog`."
       - alert: PosthasteRetryShare
         expr: (100 * posthaste_retry_ratio and posthaste_recent_submitted_mails >= 20) > 10
         for: 4m
         labels: { alarm: retry-share }
         annotations:
-          summary: "Over 10% of the last hour's mail needed more than one attempt."
-          description: "Over 10% of the last hour's mail needed more than one attempt. Search the log for failed attempts. For more, run `posthaste runbook retry-share`."
+          summary: "Over 10% of the last hour's email needed more than one attempt."
+          description: "Over 10% of the last hour's email needed more than one attempt. Search the log for failed attempts. For more, run `posthaste runbook retry-share`."
       - alert: PosthasteDeadLetterGrowth
         expr: increase(posthaste_dead_letters_total[5m]) >= 10
         for: 0m
         labels: { alarm: dead-letter-growth }
         annotations:
-          summary: "Ten or more mails became dead letters in 5 minutes."
-          description: "Ten or more mails became dead letters in 5 minutes. See why with posthaste dead-letters list --since 1h. For more, run `posthaste runbook dead-letter-growth`."
+          summary: "Ten or more emails became dead letters in 5 minutes."
+          description: "Ten or more emails became dead letters in 5 minutes. See why with posthaste dead-letters list --since 1h. For more, run `posthaste runbook dead-letter-growth`."
       - alert: PosthasteScrapeFailing
         expr: up{job="posthaste"} < 1
         for: 2m

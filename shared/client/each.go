@@ -68,7 +68,7 @@ func (c *Client) sendInBatches(ctx context.Context, emails []json.RawMessage, he
 
 // outcomes requires an answer for every mail, because callers delete their copy of a mail that has a receipt.
 func (c *Client) outcomes(answer BatchAnswer, n int) ([]Outcome, error) {
-	errMismatch := fmt.Errorf("%s did not answer for each mail as Posthaste does; check the URL", c.URL)
+	errMismatch := fmt.Errorf("%s did not answer for each email as Posthaste does; check the URL", c.URL)
 	if len(answer.Data)+len(answer.Errors) != n {
 		return nil, errMismatch
 	}

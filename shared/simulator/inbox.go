@@ -203,7 +203,7 @@ func (s *Simulator) Mail(ctx context.Context, id string) (Mail, error) {
 func (m *Mail) parse() {
 	parsed, err := rawmail.Parse(m.Raw)
 	if err != nil {
-		m.Text = "This mail's MIME is unreadable: " + err.Error()
+		m.Text = "This email's MIME is unreadable: " + err.Error()
 		return
 	}
 	m.Subject, m.Text, m.HTML = parsed.Subject, parsed.Text, parsed.HTML

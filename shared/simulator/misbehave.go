@@ -42,7 +42,7 @@ var failures = map[Reply]failure{
 	DailyQuota:     {apiError: apiError{http.StatusTooManyRequests, "TooManyRequestsException", "Daily message quota exceeded."}},
 	Unavailable:    {apiError: apiError{http.StatusServiceUnavailable, "ServiceUnavailable", "The service is unavailable."}},
 	Error500:       {apiError: internalFailure},
-	Reject:         {apiError: apiError{http.StatusBadRequest, "MessageRejected", "The simulator rejects mail to this address."}},
+	Reject:         {apiError: apiError{http.StatusBadRequest, "MessageRejected", "The simulator rejects email to this address."}},
 	BadCredentials: {apiError: apiError{http.StatusForbidden, "UnrecognizedClientException", "The security token included in the request is invalid."}},
 	SendingPaused:  {apiError: apiError{http.StatusBadRequest, "SendingPausedException", "Sending is paused for this account."}},
 	Accept500:      {accepts: true, apiError: internalFailure},

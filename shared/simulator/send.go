@@ -71,7 +71,7 @@ func (s *Simulator) submit(ctx context.Context, entry *Submission, e envelope, r
 	failure, fails := failures[entry.Reply]
 	if !fails || failure.accepts {
 		if err := s.accept(ctx, e, raw); err != nil {
-			return &apiError{internalFailure.status, internalFailure.code, "The simulator could not store the mail: " + err.Error()}
+			return &apiError{internalFailure.status, internalFailure.code, "The simulator could not store the email: " + err.Error()}
 		}
 		entry.Accepted, entry.MessageID = true, e.ID
 	}

@@ -124,7 +124,7 @@ func (s *Simulator) showPage(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Security-Policy", pagePolicy)
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	asText := open.HTML == "" || r.FormValue("view") == "text"
-	_ = page.Execute(w, object{"Query": q, "Mails": mails, "Next": next, "Open": open, "Newer": newerThan(open, mails), "AsText": asText}) // fails only if the caller has gone
+	_ = page.Execute(w, object{"Query": q, "Emails": mails, "Next": next, "Open": open, "Newer": newerThan(open, mails), "AsText": asText}) // fails only if the caller has gone
 }
 
 // newerThan returns the id of the latest mail to one of the open mail's recipients, if that is another. It may hold a newer code.
@@ -174,7 +174,7 @@ func fail(w http.ResponseWriter, err error) {
 	status, name, text := http.StatusInternalServerError, "internal_server_error", err.Error()
 	switch {
 	case errors.Is(err, store.ErrNotFound):
-		status, name, text = http.StatusNotFound, "not_found", "the inbox has no such mail or attachment; see /dev/inbox/messages"
+		status, name, text = http.StatusNotFound, "not_found", "the inbox has no such email or attachment; see /dev/inbox/messages"
 	case errors.Is(err, errLimit):
 		status, name = http.StatusUnprocessableEntity, "validation_error"
 	}

@@ -31,7 +31,7 @@ func TestConsoleCreatesListsAndRevokesKeys(t *testing.T) {
 	o.choose("[name=kind]", "Ask for login codes from a web page")
 	o.Type("[name=origins]", "app.example.com"+kb.Enter)
 	o.Sees("Give a scheme and host")
-	o.choose("[name=kind]", "Look at mail")
+	o.choose("[name=kind]", "Look at email")
 	o.choose("dialog [name=project]", "staging")
 	o.choose("[name=days]", "30")
 	o.onPhone("keys-create")
@@ -44,7 +44,7 @@ func TestConsoleCreatesListsAndRevokesKeys(t *testing.T) {
 	o.Click("[name=done]")
 
 	require.NoError(t, created.Get(t.Context(), "/emails", nil, nil))
-	o.visit("#/mail", "No mail yet")
+	o.visit("#/mail", "No email yet")
 	o.visit("#/keys", "Staging app")
 	expiry := time.Now().Add(30 * 24 * time.Hour).Format("Jan 2, 2006")
 	assert.Regexp(t, `(?s)Staging app.*read \| staging \| \w+ \d+, \d\d:\d\d \| `+expiry, o.texts("td"))

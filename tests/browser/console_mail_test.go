@@ -52,7 +52,7 @@ func TestConsoleShowsTheSearchedRecipientsOwnOutcome(t *testing.T) {
 	o.visit("#/mail", "Delivered in part")
 	o.Sees("Scheduled for ")
 	o.onPhone("mail-list")
-	o.visit(searchFor(`"bounce+cust＠simulator.test",`), "Mail for “bounce+cust@simulator.test”")
+	o.visit(searchFor(`"bounce+cust＠simulator.test",`), "Email for “bounce+cust@simulator.test”")
 	assert.Equal(t, "Bounced", o.texts("tbody .badge"))
 	o.Sees("Delivered: archive@example.com")
 	o.Click("tbody a")
@@ -64,7 +64,7 @@ func TestConsoleShowsTheSearchedRecipientsOwnOutcome(t *testing.T) {
 	o.Do(chromedp.EmulateViewport(375, 740))
 	assert.Less(t, chromium.Eval[float64](o.Tab, `document.querySelector(".heading .badge").getBoundingClientRect().bottom + scrollY`), 740.0)
 
-	o.visit(searchFor("mailto:o’hara@example.com"), "Mail for “o'hara@example.com”")
+	o.visit(searchFor("mailto:o’hara@example.com"), "Email for “o'hara@example.com”")
 	o.Click("tbody a")
 	o.Sees("because an operator suppressed the address")
 	assert.Equal(t, "Suppressed | Suppressed | Bounced | Delivered", o.texts("main .badge"))
@@ -105,7 +105,7 @@ func TestConsoleTellsWhatWasKnownAtEachStep(t *testing.T) {
 		return nil
 	})
 	require.NoError(t, err)
-	o.visit("#/mail", "All mail")
+	o.visit("#/mail", "All email")
 	o.visit("#/mail/"+resent, "Learned only now")
 	assert.Equal(t, "Enqueued | Claimed | Unknown | Claimed | Accepted | Delivered | Accepted | Delivered", o.texts(".timeline strong"))
 	o.onPhone("mail-late-event")

@@ -118,7 +118,7 @@ func TestConsoleLooksUpAnAddressHereAndAtSES(t *testing.T) {
 	o.visit("#/suppressions?email=ada@example", "That has no valid domain")
 	o.Screenshot("console-typo")
 	o.Type("main input", kb.End+".com"+kb.Enter)
-	o.Sees("Mail to ada@example.com is sent as usual")
+	o.Sees("Email to ada@example.com is sent as usual")
 	o.Simulators[provider.Primary].Suppress("Ada@example.com")
 	o.Type("main input", kb.Enter) // the same look-up again
 	o.Sees("On SES's own list (primary): bounce")

@@ -44,10 +44,10 @@ func TestConsoleOffersOnlyWhatTheKeyMayDo(t *testing.T) {
 	o.enterKey(apikey.Grant{Name: "site", Publishable: true, Origins: []string{"https://example.com"}})
 	o.Sees("That key is publishable")
 	o.enterKey(apikey.Grant{Name: "backend"})
-	o.Sees("That key can only send mail")
+	o.Sees("That key can only send email")
 
 	o.enterKey(apikey.Grant{Name: "support", Scopes: []apikey.Scope{apikey.Read}, Domains: []string{"example.com"}})
-	o.Sees("Can only look at mail, for example.com")
+	o.Sees("Can only look at email, for example.com")
 	assert.NotContains(t, o.Value(`document.querySelector("#sections").innerText`), "Suppressions")
 	for fragment, text := range map[string]string{"#/": "1 dead letter", "#/dead-letters": "reject@", "#/mail/" + dead: "Timeline", "#/providers": "Sending"} {
 		o.visit(fragment, text)
@@ -57,7 +57,7 @@ func TestConsoleOffersOnlyWhatTheKeyMayDo(t *testing.T) {
 
 	o.Click("#sign-out")
 	o.enterKey(apikey.Grant{Name: "on call", Scopes: []apikey.Scope{apikey.Read, apikey.Send}})
-	o.Sees("Can look at mail, resend and dismiss it")
+	o.Sees("Can look at email, resend and dismiss it")
 	o.visit("#/dead-letters", "Resend all")
 }
 
@@ -75,7 +75,7 @@ func TestConsoleKeepsAPageThroughAFailedRefresh(t *testing.T) {
 	}))
 	t.Cleanup(gateway.Close)
 	o.Open(gateway.URL + "/console#key=" + o.App.AdminKey)
-	o.Sees("No mail in this period")
+	o.Sees("No email in this period")
 
 	down.Store(true)
 	o.Click("[data-focus=refresh]")
@@ -84,7 +84,7 @@ func TestConsoleKeepsAPageThroughAFailedRefresh(t *testing.T) {
 	o.Screenshot("console-stale")
 	o.send(receiptTo("ada@example.com", 1042), task.Delivered)
 	down.Store(false)
-	o.Sees("What became of every mail")
+	o.Sees("What became of every email")
 	assert.Empty(t, o.Value(`document.querySelector("#stale").innerText`))
 }
 
@@ -100,7 +100,7 @@ func TestConsoleGoesBackToTheSamePlaceInAList(t *testing.T) {
 	o.Click(".more button")
 	o.Sees("b51@")
 	o.Click("tbody tr:last-child a")
-	o.Sees("Mail for")
+	o.Sees("Email for")
 	chromium.Eval[bool](o.Tab, "history.back(), true")
 	o.Sees("b50@") // the page that is being left also shows b51
 	assert.Equal(t, "b51@example.com", o.Value("document.activeElement.innerText"))
@@ -135,7 +135,7 @@ func TestConsoleLetsAnAdminChooseAProject(t *testing.T) {
 	o.Click(`main a[href^="#/suppressions"]`)
 	o.Sees("Show the whole list")
 	o.Sees("Manual")
-	assert.Equal(t, "shop", o.Value(`document.querySelector("#project select").value`), "the link leads to the mail's own project")
+	assert.Equal(t, "shop", o.Value(`document.querySelector("#project select").value`), "the link leads to the email's own project")
 
 	o.visit("#/mail", "order 2")
 	o.Do(chromedp.Reload())

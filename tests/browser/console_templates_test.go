@@ -30,7 +30,7 @@ func startEditor(t *testing.T) operator {
 	o.push("editor:\n  test_recipients: [grace@example.com]\n")
 	o.Open(o.URL + "/console")
 	o.enterKey(apikey.Grant{Name: "Grace", Scopes: []apikey.Scope{apikey.Templates}})
-	o.Sees("Choose a mail to change its wording")
+	o.Sees("Choose an email to change its wording")
 	assert.Equal(t, "Templates", o.texts("#sections a"))
 	o.Click(`a[href$="name=receipt"]`)
 	o.Sees("This wording is live.")

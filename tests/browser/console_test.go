@@ -128,7 +128,7 @@ func TestConsoleAsksForAKeyAndSaysWhatWentWrong(t *testing.T) {
 	o.visit("#/mail", "The API answered 502")
 	down.Store(false)
 	o.Click(".empty button")
-	o.Sees("No mail yet")
+	o.Sees("No email yet")
 	o.Click("#sign-out")
 	o.Sees("Enter a secret key")
 	assert.Zero(t, chromium.Eval[int](o.Tab, "sessionStorage.length + localStorage.length"))
@@ -145,14 +145,14 @@ func TestConsoleCarriesAnOperatorThroughAnIncident(t *testing.T) {
 	assert.True(t, chromium.Eval[bool](o.Tab, `document.querySelector(".headline").matches(".short")`), "a share under the goal is marked")
 
 	o.Do(chromedp.KeyEvent("/" + kb.Backspace + "order-1042" + kb.Enter)) // chromedp types the slash even though the page takes it
-	o.Sees("Mail for “order-1042”")
+	o.Sees("Email for “order-1042”")
 	o.Click("tbody a")
 	o.Click("[name=resend]")
 	o.Do(chromedp.KeyEvent("ada@" + kb.Enter))
 	o.Sees("That is not an address")
 	o.Screenshot("console-resend")
 	o.Type("dialog input", "example.com"+kb.Enter)
-	o.Sees("This mail was resent")
+	o.Sees("This email was resent")
 	assert.Zero(t, chromium.Eval[int](o.Tab, `document.querySelectorAll("[name=resend], [name=dismiss]").length`))
 	o.Click(".notice a")
 	o.Sees("Delivered ada@example.com")
@@ -176,7 +176,7 @@ func TestConsoleCarriesAnOperatorThroughAnIncident(t *testing.T) {
 
 	o.visit("#/providers", "Sending")
 	o.confirm("[name=pause]")
-	o.Sees("All mail paused since")
+	o.Sees("All email paused since")
 	o.confirm("[name=resume]")
 	o.Sees("Sending")
 }
@@ -250,7 +250,7 @@ func TestConsoleSaysWhyARelaysMailIsNeverOnTime(t *testing.T) {
 	})
 	require.NoError(t, err)
 	o.signIn()
-	o.Sees("A provider that reports no deliveries took 1 mail.")
+	o.Sees("A provider that reports no deliveries took 1 email.")
 }
 
 func TestConsoleChartsADayAndFitsEveryScreen(t *testing.T) {
@@ -279,7 +279,7 @@ func TestConsoleChartsADayAndFitsEveryScreen(t *testing.T) {
 		for _, page := range [][3]string{
 			{"search", "#/mail", "Load more"}, {"mail", "#/mail/" + id, "Throttled attempt 1"}, {"dead", "#/dead-letters", "Resend all"},
 			{"suppressions", "#/suppressions", "Lift"}, {"providers", "#/providers", "Primary"}, {"inbox", "#/inbox", "Source"},
-			{"overview", "#/", "What became of every mail"},
+			{"overview", "#/", "What became of every email"},
 		} {
 			o.visit(page[1], page[2])
 			o.assertFits()

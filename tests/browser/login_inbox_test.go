@@ -43,7 +43,7 @@ func TestTheInboxKeepsUpWithNewCodes(t *testing.T) {
 
 	tab.Click("nav a:nth-of-type(2)")
 	tab.Do(chromedp.WaitVisible(chromedp.CSS("#newer a"))) // unlike Sees, this waits through the navigation
-	tab.Sees("A newer mail has come for this address")
+	tab.Sees("A newer email has come for this address")
 	tab.Screenshot("inbox-newer")
 
 	site.send("verification", "jo@bücher.example", "for the bookshop")

@@ -321,7 +321,7 @@ func TestABundleWithAMistakeAboutProjectsIsRefused(t *testing.T) {
 			{yaml: shop + "    recipients: {redirect_secret: true}", want: "give redirect_to as well"},
 			{yaml: shop, file: "projects/shpo/templates/a/en.txt", text: "Subject: A\n\nA", want: `projects/shpo/templates/a/en.txt: posthaste.yaml has no project "shpo"`},
 			{yaml: shop, file: "projects/shop/templates/a/en.txt", text: "Subject: A\n\n{{.a", want: "projects/shop/templates/a/en.txt:3: "},
-			{yaml: shop, file: "projects/shop/templates/code/en.txt", text: "Subject: A\n\nA", want: "projects/shop/templates/code/en.txt: the mail must show the code"},
+			{yaml: shop, file: "projects/shop/templates/code/en.txt", text: "Subject: A\n\nA", want: "projects/shop/templates/code/en.txt: the email must show the code"},
 			{yaml: shop, file: "projects/shop/templates/layout.html", text: "\n{{if}}", want: "projects/shop/templates/layout.html:2: "},
 			{yaml: shop, file: "projects/shop/posthaste.yaml", want: "is not part of the settings"},
 		} {

@@ -23,8 +23,8 @@ func grafanaDashboard([]byte) ([]byte, error) {
 			"fieldConfig": object{"defaults": field, "overrides": []object{}},
 		})
 	}
-	add("Backlog, by lane", "Mail that is due, or being submitted.", "posthaste_backlog_mails", object{"unit": "short"})
-	add("Deferred, by lane", "Mail that waits for a retry, a paused provider or its scheduled time.", "posthaste_deferred_mails", object{"unit": "short"})
+	add("Backlog, by lane", "Email that is due, or being submitted.", "posthaste_backlog_mails", object{"unit": "short"})
+	add("Deferred, by lane", "Email that waits for a retry, a paused provider or its scheduled time.", "posthaste_deferred_mails", object{"unit": "short"})
 	for _, a := range prometheusAlarms() {
 		under, over := "green", "red"
 		if a.Comparison == alert.Below {

@@ -21,7 +21,7 @@ var scraped = map[telemetry.Metric]series{
 	telemetry.OldestStandardWait: {"Oldest wait, standard lane", `posthaste_oldest_wait_seconds{lane="standard"}`, "s"},
 	telemetry.OldestBulkWait:     {"Oldest wait, bulk lane", `posthaste_oldest_wait_seconds{lane="bulk"}`, "s"},
 	telemetry.OnTimeShare:        {"On time, by type", `100 * posthaste_on_time_ratio`, "percent"},
-	telemetry.Backlog:            {"Backlog, without bulk mail", `posthaste_backlog_mails{lane!="bulk"}`, "short"},
+	telemetry.Backlog:            {"Backlog, without bulk email", `posthaste_backlog_mails{lane!="bulk"}`, "short"},
 	telemetry.RetryShare:         {"Retried in the last hour", `(100 * posthaste_retry_ratio and posthaste_recent_submitted_mails >= 20)`, "percent"},
 	telemetry.Scraped:            {"Scrape succeeded", `up{job="posthaste"}`, "bool"},
 }

@@ -40,7 +40,7 @@ func (r region) checkSandbox(account *sesv2.GetAccountOutput, domain string) Fin
 	case !account.SendingEnabled:
 		return failed("sending is switched off in %s", r.name).fix("Switch it on.", r.cli("sesv2 put-account-sending-attributes --sending-enabled"))
 	case !account.ProductionAccessEnabled:
-		return failed("SES in %s is in the sandbox, so it mails verified addresses only", r.name).fix("Ask for production access.",
+		return failed("SES in %s is in the sandbox, so it emails verified addresses only", r.name).fix("Ask for production access.",
 			r.cli("sesv2 put-account-details --production-access-enabled --mail-type TRANSACTIONAL --website-url https://"+domain))
 	case enforcement == "PROBATION":
 		return warning("AWS is reviewing this account's sending in %s", r.name).fix(answerAWS + " " + cases)

@@ -30,7 +30,7 @@ func (s *stack) checkAlerts(ctx context.Context) []Finding {
 			notifier = notifier || strings.Contains(sub.endpoint, "-Notifier-") // CloudFormation's name for it
 		case !sub.confirmed && sub.protocol == "email":
 			findings = append(findings, warning("%s has not confirmed its subscription to alarms", message.Mask(sub.endpoint)).
-				fix("Follow the link in the mail from AWS Notifications."))
+				fix("Follow the link in the email from AWS Notifications."))
 		case sub.confirmed && !slices.Contains(channels, sub.protocol):
 			channels = append(channels, sub.protocol)
 		}
@@ -50,7 +50,7 @@ func (s *stack) checkChannels(ctx context.Context, notifier bool, others []strin
 	case chat == "" && len(others) == 0:
 		return failed("alarms reach nobody: chat_url is empty, and the alarm topic has no confirmed subscriber").fix(advice, setChat)
 	case chat == "" && slices.Equal(others, []string{"email"}):
-		return warning("alarms go by mail alone, which may be what is broken").fix(advice, setChat)
+		return warning("alarms go by email alone, which may be what is broken").fix(advice, setChat)
 	case chat == "":
 		return passed("alarms go to the topic's subscribers by %s", strings.Join(others, ", "))
 	case err != nil:

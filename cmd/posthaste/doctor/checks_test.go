@@ -119,7 +119,7 @@ var rows = []struct {
 	{"primary spf", Failed, "does not allow", mailFrom(sesMX, spf("-all include:amazonses.com"))},
 	{"primary spf", Failed, "does not allow", mailFrom(sesMX, spf("include:bounce.example.com"))},
 	{"primary spf", Failed, "several", mailFrom(sesMX, sesSPF, spf("-all"))},
-	{"primary spf", Failed, "refuses all mail", func(w *world) {
+	{"primary spf", Failed, "refuses all email", func(w *world) {
 		w.zone.Publish(sesMX, sesSPF)
 		w.identity()["MailFromAttributes"] = object{"MailFromDomain": "bounce.example.com", "MailFromDomainStatus": "FAILED", "BehaviorOnMxFailure": "REJECT_MESSAGE"}
 	}},
@@ -169,7 +169,7 @@ var rows = []struct {
 	{"alerts", Failed, "cannot be used", integrations(`{"chat_url":"ftp://` + hush + `:` + hush + `@chat.test/` + hush + `"}`)},
 	{"alerts", Failed, "not a JSON object", integrations(`{"chat_url":` + hush)},
 	{"alerts", Failed, "notifier's subscription", func(w *world) { w.topics[alarmTopic] = []subscription{} }},
-	{"alerts", Warning, "mail alone", onlySubscriber(subscription{"email", "ops@example.com", true})},
+	{"alerts", Warning, "email alone", onlySubscriber(subscription{"email", "ops@example.com", true})},
 	{"alerts", Failed, "reach nobody", onlySubscriber(subscription{"email", "ops@example.com", false})},
 	{"alerts", OK, "by https", onlySubscriber(subscription{"https", "https://pager.test/" + hush, true})},
 	{"alerts", Unchecked, "Allow secretsmanager:GetSecretValue", deny("GetSecretValue")},

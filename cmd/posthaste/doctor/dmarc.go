@@ -20,7 +20,7 @@ func checkDMARC(ctx context.Context, dns *net.Resolver, domain string, signers [
 		}
 	}
 	return warning("%s has no DMARC record, which the large mailbox providers expect", domain).
-		publish("Publish this, which changes nothing about how mail is treated.", neutralDMARC(organisational(domain)))
+		publish("Publish this, which changes nothing about how email is treated.", neutralDMARC(organisational(domain)))
 }
 
 func dmarcFinding(records []string, owner, domain string, signers []string) Finding {

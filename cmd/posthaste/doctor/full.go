@@ -59,7 +59,7 @@ func (p *prober) checkAttachment(ctx context.Context) Finding {
 		return *problem
 	}
 	if p.stack == nil {
-		return p.deliveryFinding(mail, "a mail with an attachment was delivered")
+		return p.deliveryFinding(mail, "an email with an attachment was delivered")
 	}
 	return p.deliveryFinding(mail, "an attachment went through S3 and was delivered")
 }
@@ -88,7 +88,7 @@ func (p *prober) checkBounce(ctx context.Context) (result Finding) {
 	if problem := p.checkSuppressed(ctx, address); problem != nil {
 		return *problem
 	}
-	return passed("a mail bounced in %s, and the next one to its address was suppressed (%s)", bounced.latency(), bounced.ID).took(bounced.latency())
+	return passed("an email bounced in %s, and the next one to its address was suppressed (%s)", bounced.latency(), bounced.ID).took(bounced.latency())
 }
 
 const suppressionPath = "/suppressions/entry"
@@ -107,7 +107,7 @@ func (p *prober) checkSuppressed(ctx context.Context, address string) (problem *
 	}
 	next, problem := p.sendAndFollow(ctx, p.request(bulkType, address))
 	if problem == nil && next.State != task.Suppressed {
-		return new(p.seeLogs(failed("a mail bounced, but the next one to its address was %s, not suppressed (%s)", next.State, next.ID), "Read the service's errors."))
+		return new(p.seeLogs(failed("an email bounced, but the next one to its address was %s, not suppressed (%s)", next.State, next.ID), "Read the service's errors."))
 	}
 	return problem
 }
@@ -137,7 +137,7 @@ func (p *prober) checkChallenge(ctx context.Context) Finding {
 	case !client.RefusedWith(err, http.StatusUnprocessableEntity):
 		return *p.refused("check a code", err)
 	}
-	return p.deliveryFinding(mail, "a wrong code was refused, and the challenge's mail was delivered")
+	return p.deliveryFinding(mail, "a wrong code was refused, and the challenge's email was delivered")
 }
 
 // fromNow is a time by the service's clock, in the whole seconds that Scheduler takes.

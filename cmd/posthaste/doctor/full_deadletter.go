@@ -39,7 +39,7 @@ func (p *prober) checkDeadLetter(ctx context.Context) Finding {
 		return *problem
 	}
 	if p.stack == nil {
-		return passed("an expired mail became a dead letter in %s, and was dismissed (%s)", mail.latency(), mail.ID).took(mail.latency())
+		return passed("an expired email became a dead letter in %s, and was dismissed (%s)", mail.latency(), mail.ID).took(mail.latency())
 	}
 	return passed("a dead letter raised its alarm in %s, and dismissing it cleared the alarm in %s (%s)", toRaise, toClear, mail.ID).took(toRaise)
 }

@@ -38,16 +38,16 @@ func (p *prober) checkScheduled(ctx context.Context) Finding {
 	case problem != nil:
 		return *problem
 	case p.stack == nil:
-		return p.deliveryFinding(mail, "a scheduled mail waited for its time, and was then delivered")
+		return p.deliveryFinding(mail, "a scheduled email waited for its time, and was then delivered")
 	case mail.wokenLate():
-		return failed("Scheduler did not wake the probe on time, so scheduled mail and retries wait for the sweeper").
+		return failed("Scheduler did not wake the probe on time, so scheduled email and retries wait for the sweeper").
 			fix("Check that Scheduler may assume SchedulerRole, and that the role may send to the lanes' queues.", mail.traceCommand())
 	case !mail.underway():
 		if problem := p.awaitSchedule(ctx, id, false); problem != nil {
 			return *problem
 		}
 	}
-	return p.deliveryFinding(mail, "Scheduler woke a mail and deleted its schedule; from its time, it was delivered")
+	return p.deliveryFinding(mail, "Scheduler woke an email and deleted its schedule; from its time, it was delivered")
 }
 
 // wokenLate reports that a scheduled mail was never tried, or was tried only once the sweeper had found it.

@@ -81,7 +81,7 @@ func (r region) checkIdentity(found identities, domain string) Finding {
 func (r region) checkDKIM(ctx context.Context, dns *net.Resolver, found identities, domain string) Finding {
 	signer, exists := found.signer()
 	if !exists {
-		return failed("mail is not signed for %s, which is not an identity in %s", domain, r.name).fix(afterCreating, r.createDomain(domain))
+		return failed("email is not signed for %s, which is not an identity in %s", domain, r.name).fix(afterCreating, r.createDomain(domain))
 	}
 	dkim := cmp.Or(signer.DkimAttributes, &types.DkimAttributes{})
 	generate := r.cli("sesv2 put-email-identity-dkim-signing-attributes --signing-attributes-origin AWS_SES --email-identity " + signer.name)
@@ -103,7 +103,7 @@ func (r region) checkDKIM(ctx context.Context, dns *net.Resolver, found identiti
 		return failed("signing is switched off for %s", signer.name).
 			fix("Switch it on.", r.cli("sesv2 put-email-identity-dkim-attributes --signing-enabled --email-identity "+signer.name))
 	}
-	return passed("mail is signed for %s, and its keys are in DNS", signer.name)
+	return passed("email is signed for %s, and its keys are in DNS", signer.name)
 }
 
 func missingKeys(ctx context.Context, dns *net.Resolver, domain string, dkim *types.DkimAttributes) (records []string, err error) {

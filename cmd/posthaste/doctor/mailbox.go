@@ -60,10 +60,10 @@ func (m probeMail) handedOver() bool { return m.State == task.Accepted || m.Stat
 func (p *prober) missingFinding(m Mailbox, mail probeMail, searched []string) Finding {
 	if !mail.handedOver() {
 		result := p.deliveryFinding(mail, "")
-		result.Summary = m.Address.Email + " got no mail: " + result.Summary
+		result.Summary = m.Address.Email + " got no email: " + result.Summary
 		return result
 	}
-	return failed("%s got no mail in %s, although the probe is %s; the folders searched were %s", m.Address.Email, p.Wait, mail.State, strings.Join(searched, ", ")).
+	return failed("%s got no email in %s, although the probe is %s; the folders searched were %s", m.Address.Email, p.Wait, mail.State, strings.Join(searched, ", ")).
 		fix("The receiver may have delayed, quarantined or dropped it, or a filter may have moved it. Try a longer --wait, and read the server's reply.", mail.traceCommand())
 }
 
@@ -73,13 +73,13 @@ func (p *prober) arrivalFinding(m Mailbox, a arrival, latency time.Duration) Fin
 		place = fmt.Sprintf("spam (%s)", a.folder.name)
 	}
 	v := readVerdicts(a.authenticationResults, p.domain())
-	summary := fmt.Sprintf("%s got the mail in %s after %s; spf=%s dkim=%s dmarc=%s", m.Address.Email, place, latency, v.spf, v.dkim, v.dmarc)
+	summary := fmt.Sprintf("%s got the email in %s after %s; spf=%s dkim=%s dmarc=%s", m.Address.Email, place, latency, v.spf, v.dkim, v.dmarc)
 	const fixRecords = "Fix the dkim, spf and dmarc findings, or ask the relay's operator which records to publish."
 	authenticated := !slices.ContainsFunc([]string{v.spf, v.dkim, v.dmarc}, func(verdict string) bool { return verdict != "pass" })
 	result := passed("%s", summary)
 	switch {
 	case a.folder.spam && authenticated:
-		result = failed("%s", summary).fix("The mail is authenticated, so the cause is the domain's reputation, the content or a filter of this mailbox.")
+		result = failed("%s", summary).fix("The email is authenticated, so the cause is the domain's reputation, the content or a filter of this mailbox.")
 	case a.folder.spam || v.dmarc == "fail":
 		result = failed("%s", summary).fix(fixRecords)
 	case len(a.authenticationResults) == 0:

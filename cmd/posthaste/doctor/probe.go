@@ -70,7 +70,7 @@ func newToken() string { return host.Token(host.Real{}, 10) }
 func (p *prober) request(mailType, to string) probeRequest {
 	return probeRequest{Email: client.Email{
 		From: p.From.String(), To: []string{to}, Type: mailType, EventID: "doctor-" + newToken(),
-		Subject: "Posthaste probe", Text: "posthaste doctor sent this mail to check that mail arrives.",
+		Subject: "Posthaste probe", Text: "posthaste doctor sent this email to check that email arrives.",
 		Tags: []client.Tag{{Name: "posthaste", Value: "doctor"}},
 	}}
 }
@@ -203,7 +203,7 @@ func (p *prober) deliveryFinding(m probeMail, success string) Finding {
 		return failed("the provider accepted the probe, but no delivery event came in %s", p.Wait).
 			fix("Either the event path is broken or the recipient's server is slow. See whether the event comes later.", trace)
 	case m.State == task.Accepted:
-		return warning("the provider accepted the probe, but it reports no deliveries").fix("Use --mailbox to see that mail arrives.")
+		return warning("the provider accepted the probe, but it reports no deliveries").fix("Use --mailbox to see that email arrives.")
 	case m.State != task.Delivered:
 		return m.endedWrongly()
 	case slices.ContainsFunc(m.Attempts, byBackup):

@@ -28,7 +28,7 @@ func (e examination) examineAPI(ctx context.Context, api *client.Client, ifDown 
 	e.record("api", "", passed("%s answers, and accepts the key", api.URL))
 	for _, p := range providers {
 		for _, pause := range p.Pauses {
-			e.record("api", p.Name, failed("%s mail is paused (%s): %s", cmp.Or(pause.Sender, string(pause.Lane), "all"), pause.Cause, cmp.Or(pause.Detail, "no note")).
+			e.record("api", p.Name, failed("%s email is paused (%s): %s", cmp.Or(pause.Sender, string(pause.Lane), "all"), pause.Cause, cmp.Or(pause.Detail, "no note")).
 				fix(pause.Problem+" "+pause.Remedy, "posthaste providers resume "+p.Name))
 		}
 	}
@@ -44,12 +44,12 @@ func refusedKey(err error) bool {
 func checkBackup(providers []routing.ProviderStatus, advice, command string) Finding {
 	i := slices.IndexFunc(providers, func(p routing.ProviderStatus) bool { return p.Name == provider.Backup })
 	if i < 0 {
-		return warning("there is no backup, so mail waits and codes expire while the primary is down").fix(advice, command)
+		return warning("there is no backup, so email waits and codes expire while the primary is down").fix(advice, command)
 	}
 	if providers[i].Paused {
 		return failed("the backup is paused, so it would not take over").fix("Remove the cause, then resume.", "posthaste providers resume backup")
 	}
-	return passed("the backup is %s at %s; no mail was sent through it", providers[i].Kind, providers[i].Region)
+	return passed("the backup is %s at %s; no email was sent through it", providers[i].Kind, providers[i].Region)
 }
 
 // checkBackup compares what the stack asks for with what the functions run.

@@ -36,16 +36,16 @@ func (s *stack) checkSets(ctx context.Context, r region) []Finding {
 func setRisks(set *sesv2.GetConfigurationSetOutput, lane policy.Lane) (risks []string) {
 	list := set.SuppressionOptions
 	if lane != policy.Bulk && (list == nil || len(list.SuppressedReasons) > 0) {
-		risks = append(risks, "SES's own suppression list stop mail")
+		risks = append(risks, "SES's own suppression list stop email")
 	}
 	if list == nil || slices.Contains(list.SuppressedReasons, types.SuppressionListReasonComplaint) {
-		risks = append(risks, "a complaint about one project's mail stop every project's")
+		risks = append(risks, "a complaint about one project's email stop every project's")
 	}
 	vdm := cmp.Or(set.VdmOptions, &types.VdmOptions{})
 	tracks := vdm.DashboardOptions == nil || vdm.DashboardOptions.EngagementMetrics != types.FeatureStatusDisabled
 	delays := vdm.GuardianOptions == nil || vdm.GuardianOptions.OptimizedSharedDelivery != types.FeatureStatusDisabled
 	if tracks || delays {
-		risks = append(risks, "Virtual Deliverability Manager rewrite links or delay mail")
+		risks = append(risks, "Virtual Deliverability Manager rewrite links or delay email")
 	}
 	return risks
 }

@@ -41,7 +41,7 @@ func (r region) checkSPF(ctx context.Context, dns *net.Resolver, found identitie
 	}
 	status, meanwhile := Warning, "uses its own"
 	if settings.BehaviorOnMxFailure == types.BehaviorOnMxFailureRejectMessage {
-		status, meanwhile = Failed, "refuses all mail"
+		status, meanwhile = Failed, "refuses all email"
 	}
 	return finding(status, "SES has not confirmed the MAIL FROM domain %s (%s), and %s meanwhile", domain, settings.MailFromDomainStatus, meanwhile).
 		fix("Its records are right. Have SES look again, and send from its own domain until then.", r.cli(fmt.Sprintf(

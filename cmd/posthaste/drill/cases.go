@@ -24,7 +24,7 @@ var cases = []scenario{
 	{name: "expired-credential", title: "The credential expires", play: expiredCredential},
 	{name: "crashed-worker", title: "A worker dies between claiming a code and sending it", play: crashedWorker},
 	{name: "failover", title: "The primary is down", backup: true, play: failover},
-	{name: "mail-down", title: "No mail gets out, and the user logs in with a texted code", play: mailDown},
+	{name: "mail-down", title: "No email gets out, and the user logs in with a texted code", play: mailDown},
 }
 
 func refusal(s *stage) {
@@ -39,10 +39,10 @@ func refusal(s *stage) {
 }
 
 func rejection(s *stage) {
-	s.say("SES will reject the mail")
+	s.say("SES will reject the email")
 	s.primary.Force(simulator.Reject)
 	s.send(receipt)
-	s.await("the mail's end", (*task.Task).Closed)
+	s.await("the email's end", (*task.Task).Closed)
 
 	s.checkOutcomes(task.OutcomeRejected)
 	s.check(s.mail.DeadLetter(s.clock.Now()) && strings.Contains(s.mail.Reason, "MessageRejected"), "it is a dead letter, with SES's reason")
@@ -51,7 +51,7 @@ func rejection(s *stage) {
 }
 
 func lostResponse(s *stage) {
-	s.say("SES will accept the mail and cut the connection")
+	s.say("SES will accept the email and cut the connection")
 	s.primary.Script(first(simulator.LostResponse))
 	release := s.holdEvents()
 	s.send(receipt)
@@ -66,7 +66,7 @@ func lostResponse(s *stage) {
 }
 
 func delayedCallback(s *stage) {
-	s.say("SES will accept the mail, cut the connection, and hold back its events")
+	s.say("SES will accept the email, cut the connection, and hold back its events")
 	var flaggedInTime atomic.Bool
 	s.primary.Script(func(submission simulator.Submission) simulator.Reply {
 		if t, err := s.server.Load().App.Tasks().Get(s.ctx, submission.TaskID); err == nil && submission.Attempt == 2 {
@@ -92,7 +92,7 @@ func expiredCredential(s *stage) {
 	s.say("SES stops recognising the credential")
 	s.primary.Force(simulator.BadCredentials)
 	s.send(code)
-	s.awaitRetry("the mail to be held", (*task.Task).Held)
+	s.awaitRetry("the email to be held", (*task.Task).Held)
 	s.check(s.paused(), "the provider was paused")
 	s.checkAlert("provider-paused")
 
@@ -100,7 +100,7 @@ func expiredCredential(s *stage) {
 	s.primary.Force(simulator.Usual)
 	s.post("/providers/primary/resume", nil, nil)
 	s.awaitRetry("delivery", delivered)
-	s.check(!slices.ContainsFunc(s.mail.Attempts, func(a task.Attempt) bool { return a.Spent }), "the wait used up none of the mail's retries")
+	s.check(!slices.ContainsFunc(s.mail.Attempts, func(a task.Attempt) bool { return a.Spent }), "the wait used up none of the email's retries")
 	s.checkCopies(1, false)
 }
 

@@ -42,13 +42,13 @@ func TestEveryCasePassesAndTellsItsStory(t *testing.T) {
 	t.Setenv("POSTHASTE_PROVIDER", "ses")
 
 	plots := map[string][]string{
-		"refusal":            {"ses: sends nothing", "attempt 1 refused", "ses: sends the mail", "attempt 2 accepted", "delivered"},
+		"refusal":            {"ses: sends nothing", "attempt 1 refused", "ses: sends the email", "attempt 2 accepted", "delivered"},
 		"rejection":          {"answers MessageRejected", "attempt 1 rejected", "dead", "alert: dead-letters"},
 		"lost-response":      {"its answer is lost", "attempt 1 unknown", "events arrive", "attempt 1 accepted", "delivered"},
 		"delayed-callback":   {"attempt 1 unknown", "attempt 2 accepted", "events arrive", "attempt 1 accepted"},
-		"expired-credential": {"attempt 1 misconfigured", "held", "alert: provider-paused", "resume", "ses: sends the mail", "delivered"},
-		"crashed-worker":     {"attempt 1 claimed", "the process dies", "lease lapsed", "ses: sends the mail", "delivered"},
-		"failover":           {"attempt 1 refused", "for the backup", "ses: sends the mail", "delivered", "alert: backup-in-use"},
+		"expired-credential": {"attempt 1 misconfigured", "held", "alert: provider-paused", "resume", "ses: sends the email", "delivered"},
+		"crashed-worker":     {"attempt 1 claimed", "the process dies", "lease lapsed", "ses: sends the email", "delivered"},
+		"failover":           {"attempt 1 refused", "for the backup", "ses: sends the email", "delivered", "alert: backup-in-use"},
 		"mail-down":          {"attempt 1 refused", "Text me a code", "sms: sends a text", "redeems the token"},
 	}
 	results := play(t, nil)
@@ -105,8 +105,8 @@ func TestMisreadAnswersFailTheirCases(t *testing.T) {
 	}{
 		"rejection":          {task.OutcomeRefused, "while waiting|attempts on record"},
 		"lost-response":      {task.OutcomeRefused, "recorded as unknown"},
-		"expired-credential": {task.OutcomeRejected, "the mail ended dead"},
-		"failover":           {task.OutcomeRejected, "the mail ended dead"},
+		"expired-credential": {task.OutcomeRejected, "the email ended dead"},
+		"failover":           {task.OutcomeRejected, "the email ended dead"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -54,7 +54,7 @@ func mailDown(s *stage) {
 		return err
 	})
 	s.check(proven == client.Proven{Channel: "sms", Phone: phone}, "the user logged in, and the backend was told the number but not the address")
-	s.awaitRetry("the mail's end", (*task.Task).Closed)
+	s.awaitRetry("the email's end", (*task.Task).Closed)
 	s.checkCopies(0, false)
 }
 

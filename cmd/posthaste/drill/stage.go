@@ -180,7 +180,7 @@ func (s *stage) follow(what string, reached func(*task.Task) bool, skipWaits boo
 			case reached(t):
 				return
 			case t.Closed() && !t.State.Sent():
-				err = fmt.Errorf("the mail ended %s", t.State)
+				err = fmt.Errorf("the email ended %s", t.State)
 			case skipWaits && !t.Closed() && wait > 0:
 				s.clock.skip(wait)
 				err = service.Waker().After(s.ctx, t.Lane, 0, t.ID)

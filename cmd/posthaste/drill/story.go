@@ -75,7 +75,7 @@ func describeSubmission(entry simulator.Submission) string {
 	case !entry.Accepted:
 		return "sends nothing, and answers " + entry.Error
 	case entry.Reply == simulator.LostResponse:
-		return "sends the mail, and its answer is lost"
+		return "sends the email, and its answer is lost"
 	}
-	return "sends the mail"
+	return "sends the email"
 }

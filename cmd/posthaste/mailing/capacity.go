@@ -27,8 +27,8 @@ func (c Capacity) Shortfall(n int, deadline time.Duration) string {
 	case int64(n) <= min(byRate, byQuota):
 		return ""
 	case byQuota <= byRate:
-		return fmt.Sprintf("The quota has room for %d of these %d mails before their deadline in %.3g h. %s", byQuota, n, hours, consequence)
+		return fmt.Sprintf("The quota has room for %d of these %d emails before their deadline in %.3g h. %s", byQuota, n, hours, consequence)
 	default:
-		return fmt.Sprintf("At %g a second, only %d of these %d mails can leave before their deadline in %.3g h. %s", c.Rate, byRate, n, hours, consequence)
+		return fmt.Sprintf("At %g a second, only %d of these %d emails can leave before their deadline in %.3g h. %s", c.Rate, byRate, n, hours, consequence)
 	}
 }

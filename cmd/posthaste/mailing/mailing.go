@@ -135,7 +135,7 @@ func (m *Mailing) checkLocally(row sheet.Row) (*entry, error) {
 		m.Summary.Repeated++
 		return nil, nil
 	case repeated:
-		return &entry{line: row.Line, problem: fmt.Sprintf("line %d has the same address with other values, and a batch sends an address one mail; "+
+		return &entry{line: row.Line, problem: fmt.Sprintf("line %d has the same address with other values, and a batch sends an address one email; "+
 			"remove one of the rows, or send this one in another batch", first.line)}, nil
 	case len(m.seen) == maxRows:
 		return nil, fmt.Errorf("line %d: the list has over %d addresses; split it, and send the parts with the same --batch", row.Line, maxRows)

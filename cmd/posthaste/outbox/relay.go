@@ -194,7 +194,7 @@ func (r Relay) updateFor(row Row, outcome client.Outcome, now time.Time) RowUpda
 	failure := outcome.Err
 	if failure == nil {
 		if outcome.Warning != "" {
-			r.Log.Warn("row repeats an earlier mail", "id", row.ID, "warning", outcome.Warning)
+			r.Log.Warn("row repeats an earlier email", "id", row.ID, "warning", outcome.Warning)
 		}
 		return RowUpdate{Status: Sent, EmailID: outcome.ID}
 	}

@@ -30,7 +30,7 @@ func (s *Server) checkExposure(ctx context.Context) error {
 		return nil
 	}
 	revoked, err := login.WithdrawKeys(ctx, s.App.Keys())
-	log.Warn("the login demo is off, since other machines could send real mail with its key", "keys_revoked", revoked)
+	log.Warn("the login demo is off, since other machines could send real email with its key", "keys_revoked", revoked)
 	return err
 }
 

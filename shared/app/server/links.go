@@ -10,7 +10,7 @@ import (
 // WarnOfPrivateLinks logs a warning if the readers of real mail could not open its unsubscribe link.
 func (s *Server) WarnOfPrivateLinks() {
 	if links := cmp.Or(s.App.Settings().PublicURL, s.URL); !isPublic(links) {
-		s.App.Log.Warn("bulk mail is real, but its readers cannot open its unsubscribe link; before you send any, "+
+		s.App.Log.Warn("bulk email is real, but its readers cannot open its unsubscribe link; before you send any, "+
 			"set public_url in --config to an https address that leads here", "links", links)
 	}
 }

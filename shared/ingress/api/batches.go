@@ -8,7 +8,7 @@ import (
 )
 
 type batchPageInput struct {
-	Name   string `path:"name" doc:"As given to send --csv. The batch is all mail whose event_id is batch:NAME, in lower case."`
+	Name   string `path:"name" doc:"As given to send --csv. The batch is all email whose event_id is batch:NAME, in lower case."`
 	Cursor string `query:"cursor" maxLength:"100" doc:"The previous page's next."`
 }
 

@@ -15,7 +15,7 @@ type challengeRequest struct {
 		Email        string `json:"email"`
 		Phone        string `json:"phone,omitempty" doc:"The user's verified number, such as +14155550123, to text a code to if they ask. Secret keys only."`
 		Purpose      string `json:"purpose" doc:"What the code is for, such as login. Redeeming must name the same."`
-		Locale       string `json:"locale,omitempty" doc:"The mail's language, such as zh-CN."`
+		Locale       string `json:"locale,omitempty" doc:"The email's language, such as zh-CN."`
 		Account      scalar `json:"account,omitempty" doc:"Your id for the user; used only for the per-account limit."`
 		Nonce        string `json:"nonce,omitempty" doc:"Ties the challenge to one browser session. Redeeming must give the same."`
 		CaptchaToken string `json:"captcha_token,omitempty" doc:"For a key that requires a CAPTCHA."`
@@ -51,14 +51,14 @@ type challengeStatus struct {
 	ID           string             `json:"id" doc:"Whoever has it can check and resend the code."`
 	State        challenge.State    `json:"status" enum:"pending,verified,used,locked,expired"`
 	Delivery     challenge.Delivery `json:"delivery" enum:"on_its_way,sent,delayed,failed"`
-	Reference    string             `json:"reference" doc:"Also shown in the mail with the current code."`
+	Reference    string             `json:"reference" doc:"Also shown in the email with the current code."`
 	Digits       int                `json:"digits"`
 	ExpiresAt    time.Time          `json:"expires_at"`
 	ExpiresIn    int                `json:"expires_in" doc:"Seconds."`
 	ResendAfter  int                `json:"resend_after" doc:"Seconds until the cooldown is over."`
 	ChecksLeft   int                `json:"checks_left"`
 	SendsLeft    int                `json:"sends_left"`
-	EmailID      string             `json:"email_id,omitempty" doc:"The latest mail. Secret keys only."`
+	EmailID      string             `json:"email_id,omitempty" doc:"The latest email. Secret keys only."`
 	SMSAvailable bool               `json:"sms_available" doc:"The challenge has a number that can be texted."`
 	SMS          textStatus         `json:"sms,omitzero" doc:"Present if a text can be sent or has been."`
 }
@@ -93,18 +93,18 @@ type provenAddress struct {
 
 // Challenges mounts the routes for one-time codes, and the browser client that calls them.
 func (s *Server) Challenges(service *challenge.Service) {
-	handleBrowser(s, route{id: "createChallenge", pattern: "POST /challenges", summary: "Mail a one-time code"},
+	handleBrowser(s, route{id: "createChallenge", pattern: "POST /challenges", summary: "Email a one-time code"},
 		func(ctx context.Context, who challenge.Caller, in *challengeRequest) (challengeStatus, error) {
 			return challengeStatusOf(service.Create(ctx, who, challenge.Request{
 				Email: in.Body.Email, Phone: in.Body.Phone, Purpose: in.Body.Purpose, Locale: in.Body.Locale, Account: string(in.Body.Account),
 				Nonce: in.Body.Nonce, CaptchaToken: in.Body.CaptchaToken, IdempotencyKey: in.IdempotencyKey,
 			}))
 		})
-	handleBrowser(s, route{id: "getChallenge", pattern: "GET /challenges/{id}", summary: "See how a challenge and its mail stand"},
+	handleBrowser(s, route{id: "getChallenge", pattern: "GET /challenges/{id}", summary: "See how a challenge and its email stand"},
 		func(ctx context.Context, who challenge.Caller, in *byID) (challengeStatus, error) {
 			return challengeStatusOf(service.Status(ctx, who, in.ID))
 		})
-	handleBrowser(s, route{id: "resendChallenge", pattern: "POST /challenges/{id}/resend", summary: "Mail the code again or a new one, or text a code"},
+	handleBrowser(s, route{id: "resendChallenge", pattern: "POST /challenges/{id}/resend", summary: "Email the code again or a new one, or text a code"},
 		func(ctx context.Context, who challenge.Caller, in *challengeResend) (challengeStatus, error) {
 			if in.Body != nil && in.Body.Channel == challenge.SMS {
 				return challengeStatusOf(service.Text(ctx, who, in.ID, in.Body.Rotate))

@@ -28,7 +28,7 @@ func (s *Server) Config(bundles bundle.Service) {
 	handle(s, route{id: "pushConfig", pattern: "PUT /config", scope: apikey.Admin, summary: "Replace the settings and templates", maxBody: maxMailBody}, c.push)
 	handle(s, route{id: "listConfigVersions", pattern: "GET /config/history", scope: apikey.Admin, summary: "List who changed the settings, and when"}, c.history)
 	handle(s, route{id: "rollBackConfig", pattern: "POST /config/rollback", scope: apikey.Admin, summary: "Go back to an earlier version"}, c.rollback)
-	handle(s, route{id: "listTypes", pattern: "GET /types", scope: apikey.Send, summary: "List the types of mail"}, c.types)
+	handle(s, route{id: "listTypes", pattern: "GET /types", scope: apikey.Send, summary: "List the types of email"}, c.types)
 }
 
 func (c caller) author() bundle.Author { return bundle.Author{KeyID: c.key.ID, KeyName: c.key.Name} }

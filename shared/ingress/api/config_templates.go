@@ -38,7 +38,7 @@ type templateTest struct {
 }
 
 type templateTestSent struct {
-	ID string `json:"id" doc:"The test mail's."`
+	ID string `json:"id" doc:"The test email's."`
 }
 
 type templatePublication struct {
@@ -80,7 +80,7 @@ func (s *Server) Editor(service editor.Service) {
 		}) (editor.Preview, error) {
 			return service.Preview(ctx, c.forEditor(), in.draft(in.Body))
 		})
-	handle(s, at("testTemplate", "POST /config/templates/{name}/{locale}/test", "Mail a draft, filled in with the sample"),
+	handle(s, at("testTemplate", "POST /config/templates/{name}/{locale}/test", "Email a draft, filled in with the sample"),
 		func(ctx context.Context, c caller, in *struct {
 			translationName
 			Body templateTest

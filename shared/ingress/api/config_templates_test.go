@@ -110,7 +110,7 @@ func TestAnEditorCannotChangeWhatIsProtected(t *testing.T) {
 	assert.Equal(t, "protected_template", d.editor("POST /password-reset/rollback", fields{"revision": "", "version": 0}).String("code"))
 	assert.EqualValues(t, 1, d.Call("GET /config", "").JSON["version"])
 
-	assert.Contains(t, d.publish(apitest.AdminKey, "code", "en", "Your code", "<p>None</p>").Text, "the mail must show the code")
+	assert.Contains(t, d.publish(apitest.AdminKey, "code", "en", "Your code", "<p>None</p>").Text, "the email must show the code")
 	d.mustPublish(apitest.AdminKey, "code", "en", "Your code", "<p>{{.code}}</p>")
 }
 
@@ -146,7 +146,7 @@ func TestAPreviewShowsEachMistakeAtItsLineAndItCannotBePublished(t *testing.T) {
 		"subject <nil> write a subject":      {"subject": "Hi\nBcc: x@example.com", "text": "Hello"},
 		"text <nil> write the text":          {"subject": "Hi"},
 		`text 2 there is no variable "ulr"`:  {"subject": "Hi", "text": "Hello\r\n{{.ulr}}"},
-		"text 1 some mails have no name":     {"subject": "Hi", "text": "Hello {{.name}}"},
+		"text 1 some emails have no name":    {"subject": "Hi", "text": "Hello {{.name}}"},
 		"html 3 the template takes too many": {"subject": "Hi", "html": "<p>\n\n{{range 99999999999}}{{end}}"},
 		"html <nil> is over 512 KiB":         {"subject": "Hi", "html": strings.Repeat("a", settings.MaxFileBytes+1)},
 		"html <nil> layout.html:":            {"subject": "Hi", "html": `{{template "items" .url}}`},

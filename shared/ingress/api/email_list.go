@@ -32,11 +32,11 @@ type search struct {
 
 type listInput struct {
 	search
-	Query  string     `query:"q" maxLength:"1000" doc:"A recipient's address, an event_id, a mail's id or the provider's id for it. Either id finds its mail whatever the other filters say."`
+	Query  string     `query:"q" maxLength:"1000" doc:"A recipient's address, an event_id, an email's id or the provider's id for it. Either id finds its email whatever the other filters say."`
 	State  task.State `query:"state"`
 	Cursor string     `query:"cursor" pattern:"^n?([0-9]{13}[!-~]{0,8}|~[!-~]+)$" doc:"Use the previous page's next."`
-	After  string     `query:"after" maxLength:"64" doc:"A mail's id: list older mail."`
-	Before string     `query:"before" maxLength:"64" doc:"A mail's id: list newer mail."`
+	After  string     `query:"after" maxLength:"64" doc:"An email's id: list older email."`
+	Before string     `query:"before" maxLength:"64" doc:"An email's id: list newer email."`
 }
 
 func (e emails) list(ctx context.Context, c caller, in *listInput) (page listEmailSummary, err error) {
@@ -62,7 +62,7 @@ func (e emails) list(ctx context.Context, c caller, in *listInput) (page listEma
 type listEmailSummary struct {
 	list[EmailSummary]
 	Recipient string `json:"recipient,omitempty" doc:"The address that the list was narrowed to, as recipients spells it."`
-	Warning   string `json:"warning,omitempty" doc:"Names mail that is left out because its record cannot be read."`
+	Warning   string `json:"warning,omitempty" doc:"Names email that is left out because its record cannot be read."`
 }
 
 func mailListOf(found tasks.Page, now time.Time) listEmailSummary {
@@ -72,7 +72,7 @@ func mailListOf(found tasks.Page, now time.Time) listEmailSummary {
 		ids[i] = u.ID
 	}
 	if len(ids) > 0 {
-		page.Warning = "This list leaves out mail whose record cannot be read; the log says why: " + strings.Join(ids, ", ")
+		page.Warning = "This list leaves out email whose record cannot be read; the log says why: " + strings.Join(ids, ", ")
 	}
 	return page
 }
@@ -117,7 +117,7 @@ func (e emails) position(ctx context.Context, c caller, in *listInput) (cursor s
 	}
 	t, err := e.intake.Get(ctx, c.forIntake(), id)
 	if errors.Is(err, tasks.ErrNotFound) {
-		err = fault.Field(field, "invalid_field", "names no mail; use an id from the previous page")
+		err = fault.Field(field, "invalid_field", "names no email; use an id from the previous page")
 	}
 	if err != nil {
 		return "", false, err

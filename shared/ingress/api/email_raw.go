@@ -13,7 +13,7 @@ import (
 type rawEmailRequest struct {
 	Raw  string      `json:"raw" doc:"A MIME message, in base64."`
 	From string      `json:"from,omitempty" doc:"The envelope's sender. By default, the From header."`
-	To   addressList `json:"to,omitempty" doc:"The envelope's recipients, who alone get the mail. By default, the To, Cc and Bcc headers."`
+	To   addressList `json:"to,omitempty" doc:"The envelope's recipients, who alone get the email. By default, the To, Cc and Bcc headers."`
 	sendOptions
 }
 

@@ -31,7 +31,7 @@ type emailRequest struct {
 	HTML        string              `json:"html,omitempty"`
 	Text        string              `json:"text,omitempty" doc:"Made from html if left out."`
 	Template    *templateRequest    `json:"template,omitempty"`
-	Headers     headerValues        `json:"headers,omitempty" doc:"Mail headers. Posthaste-* ones stand in for the added fields, and are not sent."`
+	Headers     headerValues        `json:"headers,omitempty" doc:"Email headers. Posthaste-* ones stand in for the added fields, and are not sent."`
 	Attachments []attachmentRequest `json:"attachments,omitempty"`
 	TopicID     string              `json:"topic_id,omitempty" hidden:"true"`
 	React       *jsontext.Value     `json:"react,omitempty" hidden:"true"`
@@ -44,7 +44,7 @@ type sendOptions struct {
 	ScheduledAt string       `json:"scheduled_at,omitempty" format:"date-time" doc:"Up to 30 days ahead."`
 
 	Type       scalar `json:"type,omitempty" doc:"Sets the lane, the deadline and the retries."`
-	EventID    scalar `json:"event_id,omitempty" doc:"The business event. One event sends one mail of a type to an address."`
+	EventID    scalar `json:"event_id,omitempty" doc:"The business event. One event sends one email of a type to an address."`
 	OccurredAt scalar `json:"occurred_at,omitempty" doc:"When the event happened, in ISO 8601. The deadline runs from it."`
 	ExpiresIn  scalar `json:"expires_in,omitempty" doc:"The deadline, in seconds from the event or from scheduled_at."`
 	ExpiresAt  scalar `json:"expires_at,omitempty" doc:"The deadline, in ISO 8601."`

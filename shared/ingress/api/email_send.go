@@ -37,9 +37,9 @@ type batchInput struct {
 type emailReceipt struct {
 	ID             string     `json:"id"`
 	State          task.State `json:"state"`
-	Duplicate      bool       `json:"duplicate" doc:"An earlier request made this mail; nothing new is sent."`
+	Duplicate      bool       `json:"duplicate" doc:"An earlier request made this email; nothing new is sent."`
 	ContentDiffers bool       `json:"content_differs,omitempty" doc:"That request, for the same event, had other content."`
-	Warning        string     `json:"warning,omitempty" doc:"Why the earlier mail will not do what this request asks, as when it was canceled, and what to do."`
+	Warning        string     `json:"warning,omitempty" doc:"Why the earlier email will not do what this request asks, as when it was canceled, and what to do."`
 }
 
 type batchReceipt struct {
@@ -121,7 +121,7 @@ func readBatch(body []byte, key, userAgent string) ([]intake.Item, error) {
 	}
 	var texts []jsontext.Value
 	if json.Unmarshal(body, &texts, syntaxOnly) != nil || len(texts) == 0 || len(texts) > maxBatch {
-		return nil, fault.Field("body", "invalid_batch", "send an array of 1 to %d mails", maxBatch)
+		return nil, fault.Field("body", "invalid_batch", "send an array of 1 to %d emails", maxBatch)
 	}
 	items := make([]intake.Item, len(texts))
 	for i, text := range texts {

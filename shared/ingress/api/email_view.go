@@ -36,9 +36,9 @@ type EmailSummary struct {
 	Cc         []string         `json:"cc"`
 	Bcc        []string         `json:"bcc"`
 	ReplyTo    []string         `json:"reply_to"`
-	Subject    string           `json:"subject" doc:"Empty for secret mail, and shortened in lists."`
+	Subject    string           `json:"subject" doc:"Empty for secret email, and shortened in lists."`
 	Tags       []task.Tag       `json:"tags"`
-	Recipients []EmailRecipient `json:"recipients" doc:"Each one's own outcome. The state is delivered even if only some of them got the mail."`
+	Recipients []EmailRecipient `json:"recipients" doc:"Each one's own outcome. The state is delivered even if only some of them got the email."`
 
 	TypeChoice
 	EventID           string     `json:"event_id,omitempty"`
@@ -50,7 +50,7 @@ type EmailSummary struct {
 	ResentAs          string     `json:"resent_as,omitempty"`
 	Closed            bool       `json:"closed" doc:"No further attempt will be made. Only the provider's events can still change its state."`
 	DeadLetter        bool       `json:"dead_letter" doc:"It awaits an operator, and can be dismissed."`
-	Resendable        bool       `json:"resendable" doc:"A resend would make a new mail, if the content is still kept."`
+	Resendable        bool       `json:"resendable" doc:"A resend would make a new email, if the content is still kept."`
 	SafeToResend      bool       `json:"safe_to_resend" doc:"It is resendable, and it bounced or was never sent."`
 }
 
@@ -70,7 +70,7 @@ func typeChoiceOf(t *task.Task) TypeChoice {
 // Email is everything that may be shown of a mail.
 type Email struct {
 	EmailSummary
-	HTML        *string           `json:"html" doc:"Null for secret mail, and once the content is gone."`
+	HTML        *string           `json:"html" doc:"Null for secret email, and once the content is gone."`
 	Text        *string           `json:"text"`
 	Attachments []emailAttachment `json:"attachments,omitempty" doc:"Left out when the content is not shown."`
 	Attempts    []emailAttempt    `json:"attempts"`
@@ -99,7 +99,7 @@ type emailAttempt struct {
 // EmailRecipient is what became of a mail for one address.
 type EmailRecipient struct {
 	Email         string               `json:"email"`
-	Field         string               `json:"field" doc:"to, cc or bcc; or redirect, for the address that gets the mail of those outside the project's allowlist."`
+	Field         string               `json:"field" doc:"to, cc or bcc; or redirect, for the address that gets the email of those outside the project's allowlist."`
 	Status        task.RecipientStatus `json:"status"`
 	DeliveredAt   *time.Time           `json:"delivered_at,omitempty"`
 	Bounce        task.BounceCause     `json:"bounce,omitempty"`

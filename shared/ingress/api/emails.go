@@ -15,17 +15,17 @@ type emails struct{ intake intake.Service }
 // Emails mounts the routes that send, follow, move and cancel mail.
 func (s *Server) Emails(service intake.Service) {
 	e := emails{service}
-	handle(s, route{id: "sendEmail", pattern: "POST /emails", scope: apikey.Send, summary: "Enqueue a mail", maxBody: maxMailBody}, e.send)
-	handle(s, route{id: "sendEmails", pattern: "POST /emails/batch", scope: apikey.Send, summary: "Enqueue up to 100 mails", maxBody: maxMailBody}, e.sendBatch)
+	handle(s, route{id: "sendEmail", pattern: "POST /emails", scope: apikey.Send, summary: "Enqueue an email", maxBody: maxMailBody}, e.send)
+	handle(s, route{id: "sendEmails", pattern: "POST /emails/batch", scope: apikey.Send, summary: "Enqueue up to 100 emails", maxBody: maxMailBody}, e.sendBatch)
 	handle(s, route{id: "sendRawEmail", pattern: "POST /emails/raw", scope: apikey.Send, summary: "Enqueue a MIME message", maxBody: maxMailBody}, e.sendRaw)
-	handle(s, route{id: "listEmails", pattern: "GET /emails", scope: apikey.Read, summary: "List mail, newest first"}, e.list)
-	handle(s, route{id: "getEmail", pattern: "GET /emails/{id}", scope: apikey.Read, summary: "Read a mail and its history"}, e.get)
-	handle(s, route{id: "rescheduleEmail", pattern: "PATCH /emails/{id}", scope: apikey.Send, summary: "Move scheduled mail"}, e.reschedule)
-	handle(s, route{id: "cancelEmail", pattern: "POST /emails/{id}/cancel", scope: apikey.Send, summary: "Cancel mail not yet submitted"},
+	handle(s, route{id: "listEmails", pattern: "GET /emails", scope: apikey.Read, summary: "List email, newest first"}, e.list)
+	handle(s, route{id: "getEmail", pattern: "GET /emails/{id}", scope: apikey.Read, summary: "Read an email and its history"}, e.get)
+	handle(s, route{id: "rescheduleEmail", pattern: "PATCH /emails/{id}", scope: apikey.Send, summary: "Move scheduled email"}, e.reschedule)
+	handle(s, route{id: "cancelEmail", pattern: "POST /emails/{id}/cancel", scope: apikey.Send, summary: "Cancel email not yet submitted"},
 		func(ctx context.Context, c caller, in *byID) (EmailStatus, error) {
 			return changed(service.Cancel(ctx, c.forIntake(), in.ID))
 		})
-	handle(s, route{id: "completeEmail", pattern: "POST /emails/{id}/complete", scope: apikey.Send, summary: "Note that the user acted on a mail"},
+	handle(s, route{id: "completeEmail", pattern: "POST /emails/{id}/complete", scope: apikey.Send, summary: "Note that the user acted on an email"},
 		func(ctx context.Context, c caller, in *byID) (EmailStatus, error) {
 			return changed(service.Complete(ctx, c.forIntake(), in.ID))
 		})
@@ -50,7 +50,7 @@ func (e emails) get(ctx context.Context, c caller, in *byID) (Email, error) {
 }
 
 type rescheduleRequest struct {
-	ScheduledAt string `json:"scheduled_at" doc:"In ISO 8601, up to 30 days after the mail was enqueued."`
+	ScheduledAt string `json:"scheduled_at" doc:"In ISO 8601, up to 30 days after the email was enqueued."`
 	ID          string `json:"id,omitempty" doc:"Ignored; Resend's SDKs repeat it here."`
 }
 

@@ -15,16 +15,16 @@ type erasureRequest struct {
 
 type erasureReceipt struct {
 	Object  string `json:"object"`
-	Erased  int    `json:"erased" doc:"How many mails this call erased."`
+	Erased  int    `json:"erased" doc:"How many emails this call erased."`
 	HasMore bool   `json:"has_more" doc:"The call stopped at its limit. Repeat it until this is false."`
-	Warning string `json:"warning,omitempty" doc:"Present if content may remain, because a mail's record was damaged."`
+	Warning string `json:"warning,omitempty" doc:"Present if content may remain, because an email's record was damaged."`
 }
 
 type erasures struct{ service erasure.Service }
 
 // Erasures mounts the route that erases a person.
 func (s *Server) Erasures(service erasure.Service) {
-	handle(s, route{id: "erasePerson", pattern: "POST /erasures", scope: apikey.Admin, summary: "Erase an address and the mail sent to it"}, erasures{service}.erase)
+	handle(s, route{id: "erasePerson", pattern: "POST /erasures", scope: apikey.Admin, summary: "Erase an address and the email sent to it"}, erasures{service}.erase)
 }
 
 func (e erasures) erase(ctx context.Context, _ caller, in *struct{ Body erasureRequest }) (erasureReceipt, error) {

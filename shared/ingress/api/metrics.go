@@ -40,19 +40,19 @@ func (e exposition) write(state report.Lanes) {
 		e.declare(name, kind, help)
 		e.sample(name, value)
 	}
-	perLane("backlog_mails", "Mail that is due, or being submitted.", func(l report.Lane) float64 { return float64(l.Backlog) })
-	perLane("deferred_mails", "Mail that waits for a retry, a paused provider or its scheduled time.", func(l report.Lane) float64 { return float64(l.Deferred) })
+	perLane("backlog_mails", "Email that is due, or being submitted.", func(l report.Lane) float64 { return float64(l.Backlog) })
+	perLane("deferred_mails", "Email that waits for a retry, a paused provider or its scheduled time.", func(l report.Lane) float64 { return float64(l.Deferred) })
 	perLane("oldest_wait_seconds", "How long the first of the backlog has been due.", func(l report.Lane) float64 { return l.OldestWait })
 
 	retried, submitted := float64(state.Retried.Numerator), float64(state.Retried.Denominator)
-	single("recent_submitted_mails", "gauge", "Mail enqueued in the last hour and submitted.", submitted)
-	single("recent_retried_mails", "gauge", "Of those, mail that took more than one attempt.", retried)
+	single("recent_submitted_mails", "gauge", "Email enqueued in the last hour and submitted.", submitted)
+	single("recent_retried_mails", "gauge", "Of those, email that took more than one attempt.", retried)
 	single("retry_ratio", "gauge", "Retried over submitted; 0 if none was submitted.", retried/max(submitted, 1))
 	single("dead_letter_depth", "gauge", "Dead letters that await an operator.", float64(state.DeadLetters.Depth))
 	single("dead_letters_total", "counter", "Dead letters that there have been.", float64(state.DeadLetters.Total))
 	single("provider_pauses", "gauge", "Pauses of a provider, or of one of its lanes or senders.", float64(state.Pauses))
 
-	e.declare("on_time_ratio", "gauge", "Recent mail that met its target. A type with too little is left out.")
+	e.declare("on_time_ratio", "gauge", "Recent email that met its target. A type with too little is left out.")
 	for _, name := range slices.Sorted(maps.Keys(state.OnTime)) {
 		share := state.OnTime[name]
 		e.sample(fmt.Sprintf("on_time_ratio{type=%q}", name), float64(share.Numerator)/float64(share.Denominator))

@@ -19,7 +19,7 @@ import (
 
 var projectParameter = parameter{
 	Name: "project", In: "query", Schema: &schema.Schema{Type: schema.Type{"string"}},
-	Description: "Selects a project for an admin key. Without it, an admin key sees all projects' mail, and sends in the default project.",
+	Description: "Selects a project for an admin key. Without it, an admin key sees all projects' email, and sends in the default project.",
 }
 
 // projectViews makes each project's copy of the routes when its first request comes.

@@ -21,8 +21,8 @@ type recoveries struct {
 // Recovery mounts the routes that list, resend and dismiss dead letters.
 func (s *Server) Recovery(mail intake.Service, service recovery.Service) {
 	r := recoveries{mail, service}
-	handle(s, route{id: "listDeadLetters", pattern: "GET /dead-letters", scope: apikey.Read, summary: "List mail that awaits an operator"}, r.list)
-	handle(s, route{id: "resendEmail", pattern: "POST /emails/{id}/resend", scope: apikey.Send, summary: "Send a closed mail again, once"}, r.resend)
+	handle(s, route{id: "listDeadLetters", pattern: "GET /dead-letters", scope: apikey.Read, summary: "List email that awaits an operator"}, r.list)
+	handle(s, route{id: "resendEmail", pattern: "POST /emails/{id}/resend", scope: apikey.Send, summary: "Send a closed email again, once"}, r.resend)
 	handle(s, route{id: "dismissEmail", pattern: "POST /emails/{id}/dismiss", scope: apikey.Send, summary: "Close a dead letter unsent"}, r.dismiss)
 }
 
@@ -45,14 +45,14 @@ func (r recoveries) list(ctx context.Context, c caller, in *deadLettersInput) (l
 
 type resendEmailRequest struct {
 	To           addressList `json:"to,omitempty" doc:"Corrected recipients, in place of every earlier one. Needs the read scope too."`
-	IfState      task.State  `json:"if_state,omitempty" enum:"dead,expired,unknown,bounced,suppressed,canceled,accepted,delivered" doc:"Resend only if the mail is still in this state."`
-	IfDeadLetter bool        `json:"if_dead_letter,omitempty" doc:"Resend only if the mail is still a dead letter, so not if it has been dismissed."`
+	IfState      task.State  `json:"if_state,omitempty" enum:"dead,expired,unknown,bounced,suppressed,canceled,accepted,delivered" doc:"Resend only if the email is still in this state."`
+	IfDeadLetter bool        `json:"if_dead_letter,omitempty" doc:"Resend only if the email is still a dead letter, so not if it has been dismissed."`
 }
 
 type resendReceipt struct {
-	ID                string     `json:"id" doc:"The new mail's."`
+	ID                string     `json:"id" doc:"The new email's."`
 	State             task.State `json:"state"`
-	Duplicate         bool       `json:"duplicate" doc:"An earlier request made this mail; nothing new is sent."`
+	Duplicate         bool       `json:"duplicate" doc:"An earlier request made this email; nothing new is sent."`
 	ResendOf          string     `json:"resend_of"`
 	PossibleDuplicate bool       `json:"possible_duplicate" doc:"A recipient may already have a copy."`
 	Suppressed        int        `json:"suppressed,omitzero" doc:"How many recipients are suppressed, and will not get it. If all are, the resend is refused."`

@@ -16,10 +16,10 @@ type reportInput struct {
 
 // Reports mounts the report, and the lanes' figures for people and for Prometheus.
 func (s *Server) Reports(service report.Service) {
-	handle(s, route{id: "getReport", pattern: "GET /report", scope: apikey.Read, summary: "Count what became of the mail enqueued in a span of time"},
+	handle(s, route{id: "getReport", pattern: "GET /report", scope: apikey.Read, summary: "Count what became of the email enqueued in a span of time"},
 		func(ctx context.Context, c caller, in *reportInput) (report.Report, error) {
 			if c.confined() {
-				return report.Report{}, fault.New(fault.Unauthorized, "restricted_api_key", "the report covers every sender's mail; use a key that is not confined to domains")
+				return report.Report{}, fault.New(fault.Unauthorized, "restricted_api_key", "the report covers every sender's email; use a key that is not confined to domains")
 			}
 			now := service.Host.Now()
 			since, err := when.Parse("since", in.Since, now)

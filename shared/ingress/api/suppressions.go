@@ -16,14 +16,14 @@ import (
 
 type suppressionRequest struct {
 	Email string            `json:"email"`
-	Cause suppression.Cause `json:"cause,omitempty" enum:"manual,bounce,complaint,unsubscribe" doc:"manual, the default, and bounce stop all mail; the others only bulk."`
+	Cause suppression.Cause `json:"cause,omitempty" enum:"manual,bounce,complaint,unsubscribe" doc:"manual, the default, and bounce stop all email; the others only bulk."`
 }
 
 type suppressionView struct {
 	Email       string                          `json:"email"`
 	Stops       string                          `json:"stops" enum:"all,bulk,nothing"`
 	Causes      map[suppression.Cause]time.Time `json:"causes" doc:"Each cause, and since when: manual, bounce, complaint, unsubscribe or repeated_bounce."`
-	AtProviders []suppression.ProviderEntry     `json:"at_providers,omitempty" doc:"With check_providers, its entries in SES's own list. They stop bulk mail, and any other whose configuration set uses that list."`
+	AtProviders []suppression.ProviderEntry     `json:"at_providers,omitempty" doc:"With check_providers, its entries in SES's own list. They stop bulk email, and any other whose configuration set uses that list."`
 	Warning     string                          `json:"warning,omitempty" doc:"With check_providers, says that a provider's own list could not be read, or which other projects have suppressed the address."`
 }
 

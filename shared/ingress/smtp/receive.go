@@ -19,7 +19,7 @@ func (s *session) receive(data io.Reader) (raw []byte, release func(), refusal *
 	case body.err != nil:
 		return nil, nil, errCutShort
 	case err != nil:
-		s.gateway.options.Log.Error("a mail was deferred", "error", err)
+		s.gateway.options.Log.Error("an email was deferred", "error", err)
 		return nil, nil, errNotNow
 	}
 	if !isChunked(data) {

@@ -14,10 +14,10 @@ import (
 var (
 	errBadKey   = reply(535, 7, 8, "The password must be a Posthaste API key with the send scope")
 	errNoLogin  = reply(530, 7, 0, "Log in first, with an API key as the password; from another machine, use TLS")
-	errTooLarge = reply(552, 3, 4, "The mail is over the limit of %d bytes; send a link to large files", message.MaxRawBytes)
-	errTooMany  = reply(550, 5, 3, "A mail can have at most %d recipients, so none of them gets this one; send several mails", message.MaxRecipients)
-	errCutShort = reply(451, 4, 2, "The mail did not arrive whole; send it again")
-	errNotNow   = reply(451, 3, 0, "Posthaste could not take the mail; try again later")
+	errTooLarge = reply(552, 3, 4, "The email is over the limit of %d bytes; send a link to large files", message.MaxRawBytes)
+	errTooMany  = reply(550, 5, 3, "An email can have at most %d recipients, so none of them gets this one; send several emails", message.MaxRecipients)
+	errCutShort = reply(451, 4, 2, "The email did not arrive whole; send it again")
+	errNotNow   = reply(451, 3, 0, "Posthaste could not take the email; try again later")
 )
 
 // reply makes one line of printable ASCII. The subject and the detail complete an enhanced status code (RFC 3463).

@@ -55,7 +55,7 @@ func (s *session) mayOmitLogin() bool { return s.conn.local && s.gateway.options
 
 // refuse logs a refusal of the gateway's own. Many applications hide an SMTP error, so the log may be the only place that shows it.
 func (s *session) refuse(refusal *gosmtp.SMTPError) *gosmtp.SMTPError {
-	s.gateway.options.Log.Warn("a mail was refused", "code", refusal.Code, "reason", refusal.Message)
+	s.gateway.options.Log.Warn("an email was refused", "code", refusal.Code, "reason", refusal.Message)
 	return refusal
 }
 
@@ -67,7 +67,7 @@ func (s *session) Mail(from string, _ *gosmtp.MailOptions) error {
 	case s.key == "" && !s.mayOmitLogin():
 		return s.refuse(errNoLogin)
 	case s.mail != nil:
-		return reply(503, 5, 1, "A mail has already begun; send RSET first")
+		return reply(503, 5, 1, "An email has already begun; send RSET first")
 	case from != "":
 		sender, err := message.ParseAddress("sender", message.QuoteLocalPart(from))
 		if err != nil {
@@ -142,20 +142,20 @@ func (g *Gateway) submit(mail *transaction, raw []byte) *gosmtp.SMTPError {
 	receipt, err := Submit(context.Background(), api, Mail{Raw: raw, From: mail.from, To: mail.to})
 	if err == nil {
 		if receipt.Warning != "" {
-			g.options.Log.Warn("a mail repeats one that will not be sent", "task", receipt.ID)
+			g.options.Log.Warn("an email repeats one that will not be sent", "task", receipt.ID)
 		}
 		return reply(250, 0, 0, "OK: queued as %s", receipt.ID)
 	}
 	refusal, _ := errors.AsType[*client.Error](err)
 	switch blame := BlameFor(err); {
 	case blame == BlameMail:
-		g.options.Log.Warn("a mail was refused", "code", refusal.Code, "field", refusal.Field)
+		g.options.Log.Warn("an email was refused", "code", refusal.Code, "field", refusal.Field)
 		return refusalReply(refusal)
 	case blame == BlameKey && mail.key != "": // a bad loopback key is not the client's fault
-		g.options.Log.Warn("a mail was refused", "code", refusal.Code)
+		g.options.Log.Warn("an email was refused", "code", refusal.Code)
 		g.keys.remove(mail.key)
 		return errBadKey
 	}
-	g.options.Log.Error("a mail was deferred", "error", err)
+	g.options.Log.Error("an email was deferred", "error", err)
 	return errNotNow
 }

@@ -43,7 +43,7 @@ func (m Message) checkAddresses() error {
 		return fault.Field("to", "missing_required_field", "is missing; give at least one recipient")
 	case n > MaxRecipients:
 		return fault.Field("to", "too_many_recipients",
-			"to, cc and bcc hold %d addresses and the limit is %d; send several mails", n, MaxRecipients)
+			"to, cc and bcc hold %d addresses and the limit is %d; send several emails", n, MaxRecipients)
 	case len(m.ReplyTo) > MaxRecipients:
 		return fault.Field("reply_to", "too_many_recipients", "holds %d addresses; the limit is %d", len(m.ReplyTo), MaxRecipients)
 	}
@@ -70,7 +70,7 @@ func (a Address) check(field string) error {
 
 func (m Message) checkContent() error {
 	if strings.TrimSpace(m.Subject) == "" {
-		return fault.Field("subject", "missing_required_field", "is missing; give the mail a subject")
+		return fault.Field("subject", "missing_required_field", "is missing; give the email a subject")
 	}
 	if err := checkLine(m.Subject); err != nil {
 		return fault.Field("subject", "invalid_subject", "%v", err)
@@ -115,7 +115,7 @@ func checkHeaders(headers []Header) error {
 		err := checkLine(h.Value)
 		switch {
 		case isReserved(h.Name):
-			err = errors.New("is set by Posthaste or the provider; remove it, and use the mail's own field if there is one")
+			err = errors.New("is set by Posthaste or the provider; remove it, and use the email's own field if there is one")
 		case isMachineRead(h.Name) && !isASCII(h.Value):
 			err = errors.New("must be ASCII, because programs read it; percent-encode any URL")
 		}

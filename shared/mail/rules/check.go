@@ -31,7 +31,7 @@ func (rs Rules) Check(key string, types policy.Types) (mistakes []error) {
 			refuse(at+".type", "%q is not under types; choose one of %s", rule.Type, strings.Join(slices.Sorted(maps.Keys(types)), ", "))
 		}
 		if len(rule.Match.conditions()) == 0 {
-			refuse(at+".match", "give at least one of from, subject, tag, header and key; for all other mail, set default_type")
+			refuse(at+".match", "give at least one of from, subject, tag, header and key; for all other email, set default_type")
 		}
 		for _, c := range rule.Match.conditions() {
 			if problem := c.problem(); problem != "" {

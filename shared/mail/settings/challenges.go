@@ -79,7 +79,7 @@ func CheckCodeTemplate(set *templates.Set) (mistakes fault.Mistakes) {
 		if err != nil {
 			mistakes.Add(fault.At(stem+".txt", 0, "challenges give only product, code, reference and minutes, and with those it fails: %v", err))
 		} else if !strings.Contains(mail.Subject+mail.Text+mail.HTML, code) {
-			mistakes.Add(fault.At(stem+".txt", 0, "the mail must show the code; write {{.code}}, whole, in it"))
+			mistakes.Add(fault.At(stem+".txt", 0, "the email must show the code; write {{.code}}, whole, in it"))
 		}
 	}
 	return mistakes
@@ -111,7 +111,7 @@ func (c Challenges) check(types policy.Types) error {
 		return err
 	}
 	if c.Product == "" {
-		return errors.New("challenges.product: give the name that the mail should show")
+		return errors.New("challenges.product: give the name that the email should show")
 	}
 	browser := c.Limits.Browser
 	return cmp.Or(

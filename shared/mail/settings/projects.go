@@ -105,7 +105,7 @@ func (s *Settings) checkProjects(f *reader) {
 func (p Project) check(f *reader, prefix string, s *Settings) {
 	found := append(p.Rules.Check("rules", s.Types), p.Challenges.check(s.Types), p.Webhooks.check(), p.Recipients.check())
 	if f.has(prefix+"recipients") && !p.Recipients.Restricts() && !p.Recipients.RedirectSecret { // as when every address is commented out
-		found = append(found, errors.New("recipients: restricts nothing; give allow or redirect_to, or remove the key to mail any address"))
+		found = append(found, errors.New("recipients: restricts nothing; give allow or redirect_to, or remove the key to email any address"))
 	}
 	for _, mistake := range found {
 		if mistake != nil {

@@ -101,7 +101,7 @@ func TestOnlyStandardMailThatExpiresIsADeadLetter(t *testing.T) {
 	dead := begin(t, code).try(task.OutcomeRejected)
 	assert.True(t, dead.DeadLetter(dead.now))
 	assert.False(t, dead.DeadLetter(dead.ExpiresAt), "a code's notice lapses with its deadline")
-	require.ErrorContains(t, dead.Resend("child", dead.now), "secret mail cannot be resent")
+	require.ErrorContains(t, dead.Resend("child", dead.now), "secret email cannot be resent")
 }
 
 func TestReschedulingMovesTheDeadline(t *testing.T) {

@@ -17,7 +17,7 @@ const canceledReason = "canceled by request"
 func (t *Task) Cancel(now time.Time) error {
 	if t.Closed() {
 		if t.State.Sent() || t.CancelRequestedAt.IsZero() {
-			return fault.New(fault.Conflict, "too_late", "the mail is already %s; only open mail can be canceled", t.State)
+			return fault.New(fault.Conflict, "too_late", "the email is already %s; only open email can be canceled", t.State)
 		}
 		return nil
 	}
@@ -40,9 +40,9 @@ func (t *Task) Reschedule(at, now time.Time) error {
 	lifetime := t.ExpiresAt.Sub(t.Start())
 	switch limit := t.CreatedAt.Add(policy.MaxScheduleAhead); {
 	case t.State != Pending:
-		return fault.New(fault.Conflict, "too_late", "the mail is already %s; only pending mail can be moved", t.State)
+		return fault.New(fault.Conflict, "too_late", "the email is already %s; only pending email can be moved", t.State)
 	case t.ScheduledAt.IsZero():
-		return fault.New(fault.Conflict, "not_scheduled", "the mail was sent without scheduled_at; cancel it and send a new one")
+		return fault.New(fault.Conflict, "not_scheduled", "the email was sent without scheduled_at; cancel it and send a new one")
 	case at.After(limit):
 		return fault.Field("scheduled_at", "too_far_ahead", "choose a time before %s", limit.Format(time.RFC3339))
 	case !at.Add(lifetime).After(now):
@@ -62,7 +62,7 @@ func (t *Task) Dismiss(now time.Time) error {
 		return nil
 	}
 	if !t.DeadLetter(now) {
-		return fault.New(fault.Conflict, "not_dead_letter", "the mail is %s and not a dead letter; there is nothing to dismiss", t.State)
+		return fault.New(fault.Conflict, "not_dead_letter", "the email is %s and not a dead letter; there is nothing to dismiss", t.State)
 	}
 	t.DismissedAt = now
 	return nil
@@ -86,11 +86,11 @@ func (t *Task) Resendable() bool { return t.ResentAs == "" && t.resendRefusal() 
 func (t *Task) resendRefusal() error {
 	switch {
 	case t.IsSecret():
-		return fault.New(fault.Conflict, "not_resendable", "secret mail cannot be resent; have the user ask for a new one")
+		return fault.New(fault.Conflict, "not_resendable", "secret email cannot be resent; have the user ask for a new one")
 	case !t.Closed():
-		return fault.New(fault.Conflict, "not_resendable", "the mail is still %s; wait for it to end, or cancel it", t.State)
+		return fault.New(fault.Conflict, "not_resendable", "the email is still %s; wait for it to end, or cancel it", t.State)
 	case !t.ErasedAt.IsZero():
-		return fault.New(fault.Gone, "erased", "the mail's content was erased; send a new one")
+		return fault.New(fault.Gone, "erased", "the email's content was erased; send a new one")
 	}
 	return nil
 }

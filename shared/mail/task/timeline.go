@@ -40,7 +40,7 @@ func (t *Task) Timeline() []Moment {
 	case !t.State.Sent():
 		moments = append(moments, Moment{At: t.ClosedAt, Event: string(t.State), Detail: t.Reason})
 	case firstKnown.Overruled == OutcomeUnknown && t.ClosedAt.Before(firstKnown.ConfirmedAt):
-		moments = append(moments, Moment{At: t.ClosedAt, Event: string(Unknown), Detail: "the mail was closed with no proof of sending"})
+		moments = append(moments, Moment{At: t.ClosedAt, Event: string(Unknown), Detail: "the email was closed with no proof of sending"})
 	}
 	moments = append(moments,
 		Moment{At: t.CompletedAt, Event: "completed"},

@@ -107,7 +107,7 @@ func (s *Set) Preview(name, locale string, earlier *Set) (Content, fault.Mistake
 		_, err := s.trySample(name, locale, without(sample, optional))
 		for _, m := range asMistakes(err) {
 			if strings.Contains(m.Message, `"`+optional+`"`) {
-				m.Message = "some mails have no " + optional + `, and would fail; write {{with index . "` + optional + `"}}{{.}}{{end}} in place of {{.` + optional + "}}"
+				m.Message = "some emails have no " + optional + `, and would fail; write {{with index . "` + optional + `"}}{{.}}{{end}} in place of {{.` + optional + "}}"
 			}
 			mistakes.Add(m)
 		}

@@ -116,7 +116,7 @@ func sampleMistake(err error, stem string, sample map[string]any) fault.Mistake 
 	}
 	switch {
 	case errors.Is(err, errTooLong):
-		return fault.At(file, 0, "the mail comes to over %d MiB; repeat less", message.MaxBodyBytes>>20)
+		return fault.At(file, 0, "the email comes to over %d MiB; repeat less", message.MaxBodyBytes>>20)
 	case place == nil:
 		return fault.At(file, 0, "with the values in %s, %v", SampleFile, err)
 	case pastLimit(err) != nil:

@@ -106,7 +106,7 @@ func TestAnEditCannotRequireAVariableThatWasOptional(t *testing.T) {
 
 	mail, mistakes := withHTML(t, `{{.url}} {{.name}}`).Preview("a", "en", earlier)
 	assert.Contains(t, mail.HTML, "https://example.com Ada")
-	assert.EqualError(t, mistakes, `a/en.html:2: some mails have no name, and would fail; write {{with index . "name"}}{{.}}{{end}} in place of {{.name}}`)
+	assert.EqualError(t, mistakes, `a/en.html:2: some emails have no name, and would fail; write {{with index . "name"}}{{.}}{{end}} in place of {{.name}}`)
 
 	_, mistakes = withHTML(t, `{{with index . "name"}}{{.}}{{else}}{{.typo}}{{end}}`).Preview("a", "en", earlier)
 	assert.ErrorContains(t, mistakes, `there is no variable "typo"`, "a branch that the whole sample never takes is tried too")

@@ -51,7 +51,7 @@ func (s *Set) parse(stem string) (_ *translation, err error) {
 	page, hasPage := s.files[stem+".html"]
 	switch {
 	case hasPage && strings.TrimSpace(page) == "":
-		return nil, fault.At(stem+".html", 0, "the file is empty; write the mail's HTML, or delete it to send only text")
+		return nil, fault.At(stem+".html", 0, "the file is empty; write the email's HTML, or delete it to send only text")
 	case hasPage:
 		v.html, err = s.parseHTML(&v.work, stem+".html", subject, funcs)
 	case v.text == nil:
@@ -110,7 +110,7 @@ func (s *Set) parseHTML(w *work, file, subject string, funcs map[string]any) (*h
 	if strings.Contains(strings.ToLower(page), "<html") {
 		root = set.Lookup(file)
 	} else if !strings.Contains(layout, `"content"`) {
-		return nil, fault.At(LayoutFile, 0, "put %s where each mail's HTML belongs", content)
+		return nil, fault.At(LayoutFile, 0, "put %s where each email's HTML belongs", content)
 	}
 	// Escaping is worked out on the first run, whatever the variables. With no steps allowed, the run ends there.
 	if broken, ok := errors.AsType[*htmltemplate.Error](root.Execute(io.Discard, nil)); ok {

@@ -96,7 +96,7 @@ func (s *Set) find(name, locale string) (*translation, error) {
 			return found.parsed, found.err
 		}
 	}
-	return nil, fault.At(name, 0, "add %s.txt, for mail in a locale that the template lacks", s.defaultLocale)
+	return nil, fault.At(name, 0, "add %s.txt, for email in a locale that the template lacks", s.defaultLocale)
 }
 
 // Fallbacks lists the locales to try, in order: zh-CN gives zh-cn, zh, the default locale and English.

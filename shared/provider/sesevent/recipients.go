@@ -73,9 +73,9 @@ func (e *event) recipientEvents(kind string) (found []task.RecipientEvent) {
 			}
 		}
 	case "Reject":
-		return e.refusedForAll("SES rejected the mail: " + e.Reject.Reason)
+		return e.refusedForAll("SES rejected the email: " + e.Reject.Reason)
 	case "Rendering Failure":
-		return e.refusedForAll("SES could not render the mail")
+		return e.refusedForAll("SES could not render the email")
 	}
 	return found
 }

@@ -84,11 +84,11 @@ var eventCases = map[string]struct {
 	},
 	"reject": {
 		event("Reject", "reject", `"reason":"Bad content"`),
-		[]task.RecipientEvent{{Status: task.RecipientBounced, Cause: task.BounceRefused, Detail: "SES rejected the mail: Bad content", At: acceptedAt}},
+		[]task.RecipientEvent{{Status: task.RecipientBounced, Cause: task.BounceRefused, Detail: "SES rejected the email: Bad content", At: acceptedAt}},
 	},
 	"rendering failure": {
 		event("Rendering Failure", "failure", `"errorMessage":"near 314159"`),
-		[]task.RecipientEvent{{Status: task.RecipientBounced, Cause: task.BounceRefused, Detail: "SES could not render the mail", At: acceptedAt}},
+		[]task.RecipientEvent{{Status: task.RecipientBounced, Cause: task.BounceRefused, Detail: "SES could not render the email", At: acceptedAt}},
 	},
 }
 

@@ -18,7 +18,7 @@ import (
 func Alarms() []Alarm {
 	const minute, fiveMinutes = time.Minute, 5 * time.Minute
 	return []Alarm{{
-		Name: "dead-letters", Summary: "Mail could not be sent and awaits a decision.", evidence: Alerter.deadLetters,
+		Name: "dead-letters", Summary: "Email could not be sent and awaits a decision.", evidence: Alerter.deadLetters,
 		FirstStep: "See why with posthaste dead-letters list.",
 		Condition: Condition{Maximum, telemetry.DeadLetterDepth, Above, 0, 1, 1, minute},
 	}, {
@@ -34,27 +34,27 @@ func Alarms() []Alarm {
 		FirstStep: "See the cause with posthaste providers.",
 		Condition: Condition{Maximum, telemetry.Pauses, Above, 0, 1, 2, minute},
 	}, {
-		Name: "backup-in-use", Summary: "Mail is going through the backup provider.", evidence: recent(triedBackup),
+		Name: "backup-in-use", Summary: "Email is going through the backup provider.", evidence: recent(triedBackup),
 		FirstStep: "See what is wrong with the primary with posthaste providers.",
 		Condition: Condition{Sum, telemetry.BackupAttempts, Above, 0, 1, 10, minute},
 	}, {
-		Name: "quota-spent", Summary: "Mail is waiting for the provider's 24-hour quota.", evidence: recent(held),
+		Name: "quota-spent", Summary: "Email is waiting for the provider's 24-hour quota.", evidence: recent(held),
 		FirstStep: "See how much of it is used with posthaste providers.",
 		Condition: Condition{Sum, telemetry.QuotaSpent, Above, 0, 1, 30, minute},
 	}, {
-		Name: "codes-lost", Summary: "Urgent mail expired or died unsent.", evidence: recent(codeLost),
+		Name: "codes-lost", Summary: "Urgent email expired or died unsent.", evidence: recent(codeLost),
 		FirstStep: "Look for a pause with posthaste providers. People cannot log in.",
 		Condition: Condition{Sum, telemetry.CodesLost, Above, 0, 1, 5, minute},
 	}, {
-		Name: "urgent-wait", Summary: "Urgent mail is more than 30 seconds overdue.", evidence: waiting(policy.Urgent),
+		Name: "urgent-wait", Summary: "Urgent email is more than 30 seconds overdue.", evidence: waiting(policy.Urgent),
 		FirstStep: "Check whether the urgent sender is throttled or failing.",
 		Condition: Condition{Maximum, telemetry.OldestUrgentWait, Above, 30, 1, 1, minute},
 	}, {
-		Name: "standard-wait", Summary: "Standard mail is more than 5 minutes overdue.", evidence: waiting(policy.Standard),
+		Name: "standard-wait", Summary: "Standard email is more than 5 minutes overdue.", evidence: waiting(policy.Standard),
 		FirstStep: "Compare the volume with the sending rate in posthaste providers.",
 		Condition: Condition{Maximum, telemetry.OldestStandardWait, Above, 300, 2, 2, minute},
 	}, {
-		Name: "bulk-wait", Summary: "Bulk mail is more than 6 hours overdue.", evidence: waiting(policy.Bulk),
+		Name: "bulk-wait", Summary: "Bulk email is more than 6 hours overdue.", evidence: waiting(policy.Bulk),
 		FirstStep: "Compare what is left with the sending rate in posthaste providers.",
 		Condition: Condition{Maximum, telemetry.OldestBulkWait, Above, 21600, 5, 5, minute},
 	}, {
@@ -62,11 +62,11 @@ func Alarms() []Alarm {
 		FirstStep: "Search the log for failed attempts, and do not resend by hand.",
 		Condition: Condition{Sum, telemetry.UnknownAnswers, AtLeast, 5, 1, 1, fiveMinutes},
 	}, {
-		Name: "deliveries-overdue", Summary: "Accepted mail has had no word of delivery.", evidence: counted(report.Service.Overdue),
+		Name: "deliveries-overdue", Summary: "Accepted email has had no word of delivery.", evidence: counted(report.Service.Overdue),
 		FirstStep: "See whether it is one domain or all with posthaste report --since 3h.",
 		Condition: Condition{Maximum, telemetry.DeliveriesOverdue, AtLeast, 5, 2, 2, fiveMinutes},
 	}, {
-		Name: "on-time-share", Summary: "Under 95% of one type of mail met its target.", evidence: counted(report.Service.WorstOnTime),
+		Name: "on-time-share", Summary: "Under 95% of one type of email met its target.", evidence: counted(report.Service.WorstOnTime),
 		FirstStep: "Find the type with posthaste report --since 1h.",
 		Condition: Condition{Minimum, telemetry.OnTimeShare, Below, 95, 2, 3, fiveMinutes},
 	}, {
@@ -75,7 +75,7 @@ func Alarms() []Alarm {
 		Condition: Condition{Sum, telemetry.SweeperRuns, Below, 1, 5, 5, minute},
 	}, {
 		Name: "api-errors", Summary: "The API is answering with server errors.",
-		FirstStep: "Search the log for failed requests. Applications cannot enqueue mail.",
+		FirstStep: "Search the log for failed requests. Applications cannot enqueue email.",
 		Condition: Condition{Sum, telemetry.ServerErrors, AtLeast, 3, 1, 1, fiveMinutes},
 	}, {
 		Name: "function-errors", Summary: "A function is failing.",
@@ -90,15 +90,15 @@ func Alarms() []Alarm {
 		FirstStep: "Search the log for failed texts to see which, and look for abuse before you raise it.",
 		Condition: Condition{Sum, telemetry.TextLimitSpent, Above, 0, 1, 30, minute},
 	}, {
-		Name: "backlog", Summary: "Over 1,000 urgent or standard mails are waiting to be sent.", PrometheusOnly: true,
+		Name: "backlog", Summary: "Over 1,000 urgent or standard emails are waiting to be sent.", PrometheusOnly: true,
 		FirstStep: "Compare the volume with the sending rate in posthaste providers.",
 		Condition: Condition{Maximum, telemetry.Backlog, Above, 1000, 5, 5, minute},
 	}, {
-		Name: "retry-share", Summary: "Over 10% of the last hour's mail needed more than one attempt.", PrometheusOnly: true,
+		Name: "retry-share", Summary: "Over 10% of the last hour's email needed more than one attempt.", PrometheusOnly: true,
 		FirstStep: "Search the log for failed attempts.",
 		Condition: Condition{Maximum, telemetry.RetryShare, Above, 10, 5, 5, minute},
 	}, {
-		Name: "dead-letter-growth", Summary: "Ten or more mails became dead letters in 5 minutes.", PrometheusOnly: true,
+		Name: "dead-letter-growth", Summary: "Ten or more emails became dead letters in 5 minutes.", PrometheusOnly: true,
 		FirstStep: "See why with posthaste dead-letters list --since 1h.",
 		Condition: Condition{Sum, telemetry.DeadLetters, AtLeast, 10, 1, 1, fiveMinutes},
 	}, {

@@ -47,7 +47,7 @@ func TestAnAlertShowsTheMailConcerned(t *testing.T) {
 		{"unknown-outcomes", "billing", providertest.Answer(task.OutcomeUnknown), false, "States: unknown (1)"},
 		{"backup-in-use", "billing", providertest.Misconfigured(provider.FaultAccount), true, "Providers: backup\nStates: accepted (1)"},
 		{"provider-paused", "billing", providertest.Misconfigured(provider.FaultSender), false, "Paused: primary, one sender (sender)\nTypes: billing"},
-		{"quota-spent", "billing", providertest.Misconfigured(provider.FaultDailyQuota), false, "Paused: primary, all mail (daily_quota)\nTypes: billing"},
+		{"quota-spent", "billing", providertest.Misconfigured(provider.FaultDailyQuota), false, "Paused: primary, all email (daily_quota)\nTypes: billing"},
 	} {
 		t.Run(c.anchor, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

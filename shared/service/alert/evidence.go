@@ -119,11 +119,11 @@ func (a Alerter) pauses(ctx context.Context) (lines []string, err error) {
 	byProvider, err := a.Pauses(ctx)
 	for _, name := range slices.Backward(slices.Sorted(maps.Keys(byProvider))) { // primary, then backup
 		for _, p := range byProvider[name] {
-			scope := "all mail"
+			scope := "all email"
 			if p.Sender != "" {
 				scope = "one sender"
 			} else if p.Lane != "" {
-				scope = string(p.Lane) + " mail"
+				scope = string(p.Lane) + " email"
 			}
 			lines = append(lines, fmt.Sprintf("%s, %s (%s)", name, scope, p.Cause))
 		}

@@ -44,8 +44,8 @@ type Grant struct {
 	Project     string    `json:"project,omitempty" doc:"The project that the key works in; default if none is given. An admin key sees them all."`
 	ExpiresAt   time.Time `json:"expires_at,omitzero" doc:"When the key stops working. Without it, the key works until it is revoked."`
 	Scopes      []Scope   `json:"scopes,omitempty" doc:"Of send (the default), read, templates and admin. Secret keys only."`
-	Domains     []string  `json:"domains,omitempty" doc:"The only sender domains whose mail the key may send or see."`
-	DefaultType string    `json:"default_type,omitempty" doc:"The type of mail that names none."`
+	Domains     []string  `json:"domains,omitempty" doc:"The only sender domains whose email the key may send or see."`
+	DefaultType string    `json:"default_type,omitempty" doc:"The type of email that names none."`
 
 	Publishable    bool     `json:"publishable,omitempty" doc:"A key for browsers, good for the challenge routes only."`
 	Origins        []string `json:"origins,omitempty" doc:"The sites that may use a publishable key."`

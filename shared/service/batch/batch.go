@@ -40,7 +40,7 @@ func EventID(name string) (string, error) {
 // Tally counts tasks.
 type Tally struct {
 	Total  int                `json:"total"`
-	Open   int                `json:"open" doc:"Mail that may still be submitted."`
+	Open   int                `json:"open" doc:"Email that may still be submitted."`
 	States map[task.State]int `json:"states"`
 }
 
@@ -125,7 +125,7 @@ func (s Service) walk(ctx context.Context, q Query, visit func([]*task.Task) err
 		}
 	}
 	if q.Cursor == "" && page.Next == "" && page.Total == 0 {
-		return Part{}, fault.New(fault.NotFound, "not_found", "no mail belongs to the batch %q; use the name that send --csv printed", q.Name)
+		return Part{}, fault.New(fault.NotFound, "not_found", "no email belongs to the batch %q; use the name that send --csv printed", q.Name)
 	}
 	return page, nil
 }

@@ -85,7 +85,7 @@ func TestAKeyReachesOnlyItsOwnSendersMail(t *testing.T) {
 	s := apptest.New(t)
 	id := enqueue(s, "batch:spring", 1)
 	_, err := s.Batches().Cancel(t.Context(), batch.Query{Name: "spring", Senders: func(string) bool { return false }})
-	assert.ErrorContains(t, err, "no mail belongs to the batch")
+	assert.ErrorContains(t, err, "no email belongs to the batch")
 	assert.Equal(t, task.Pending, s.Task(id).State)
 }
 

@@ -123,7 +123,7 @@ func warnings(latest *Snapshot, next *settings.Settings) []string {
 	}
 	warn := func(format string, args ...any) { found = append(found, fmt.Sprintf(format, args...)) }
 	if before.DefaultType != next.DefaultType {
-		warn("default_type changes from %s to %s. The type is part of a mail's id and fingerprint, so a request that names no type "+
+		warn("default_type changes from %s to %s. The type is part of an email's id and fingerprint, so a request that names no type "+
 			"and is repeated across this change can be sent twice, or get a conflict.", before.DefaultType, next.DefaultType)
 	}
 	for _, name := range slices.Sorted(maps.Keys(before.Types)) {
@@ -135,7 +135,7 @@ func warnings(latest *Snapshot, next *settings.Settings) []string {
 		if next.Has(name) {
 			found = append(found, projectWarnings(before.In(name), next.In(name))...)
 		} else {
-			warn("The project %s is removed. Its waiting mail is still sent, with no webhooks, and only an admin key can see it.", name)
+			warn("The project %s is removed. Its waiting email is still sent, with no webhooks, and only an admin key can see it.", name)
 		}
 	}
 	if before.PublicURL != "" && next.PublicURL == "" {
@@ -157,7 +157,7 @@ func projectWarnings(before, next *settings.Settings) (found []string) {
 		if next.Templates.Locales(name) == nil && (before.Project == project.Default || common.Locales(name) == nil) {
 			warn("The template %s is removed, so requests that name it will be refused.", name)
 		} else if before.Edited(name) && !next.Edited(name) && maps.Equal(before.Files.Template(name), next.Files.Template(name)) {
-			warn("This approves an editor's change to the template %s, so secret mail will use it too.", name)
+			warn("This approves an editor's change to the template %s, so secret email will use it too.", name)
 		}
 	}
 	for _, hook := range before.Webhooks {
@@ -166,7 +166,7 @@ func projectWarnings(before, next *settings.Settings) (found []string) {
 		}
 	}
 	if before.Recipients.Restricts() && !next.Recipients.Restricts() {
-		warn("The list of allowed recipients is removed, so new mail can go to any address.")
+		warn("The list of allowed recipients is removed, so new email can go to any address.")
 	}
 	return found
 }

@@ -50,7 +50,7 @@ func (s *call) compose(c *challenge, now time.Time) (message.Message, error) {
 	variables := settings.CodeVariables(s.rules.Product, placeholder, code.Reference(c.seed()), c.minutesLeft(now))
 	content, err := s.current.Templates.Render(settings.CodeTemplate, c.Locale, variables)
 	if err != nil { // the operator's mistake, so it must not reach the caller as a refusal
-		return message.Message{}, errors.New("render the code's mail: " + err.Error())
+		return message.Message{}, errors.New("render the code's email: " + err.Error())
 	}
 	m := message.Message{
 		To: []message.Address{c.address()}, Subject: content.Subject, Text: content.Text, HTML: content.HTML,

@@ -15,7 +15,7 @@ var (
 	errLocked   = fault.New(fault.Gone, "locked", "too many wrong codes were entered; start a new challenge").With("checks_left", 0)
 
 	errAlreadyVerified = fault.New(fault.Conflict, "already_verified", "the right code was already entered; redeem its token")
-	errNoSendsLeft     = fault.New(fault.Conflict, "no_sends_left", "no more mail can be sent for this challenge; enter a code that came, or start a new one")
+	errNoSendsLeft     = fault.New(fault.Conflict, "no_sends_left", "no more email can be sent for this challenge; enter a code that came, or start a new one")
 	errKeyReused       = fault.New(fault.Conflict, "idempotency_conflict", "this Idempotency-Key was used for a different challenge; use a new key")
 
 	errInvalidToken    = fault.Field("token", "invalid_token", "not this challenge's token; pass the one that verify returned")
@@ -63,7 +63,7 @@ func wrongCode(checksLeft int) error {
 }
 
 func superseded(checksLeft int, reference string) error {
-	refusal := fault.Field("code", "superseded", "a newer code replaced this one; use the mail with reference %s", reference)
+	refusal := fault.Field("code", "superseded", "a newer code replaced this one; use the email with reference %s", reference)
 	return refusal.With("checks_left", checksLeft).With("reference", reference)
 }
 

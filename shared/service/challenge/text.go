@@ -59,7 +59,7 @@ func (s *call) text(ctx context.Context, id string, rotate bool) (Status, error)
 	// An error here would tell the visitor to ask again for a text that has been sent.
 	status, err := s.currentStatus(ctx, id, c)
 	if err != nil {
-		s.logFailure(ctx, "read a challenge's mail", err)
+		s.logFailure(ctx, "read a challenge's email", err)
 		return s.status(id, c, Delayed), nil
 	}
 	return status, nil

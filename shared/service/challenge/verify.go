@@ -54,7 +54,7 @@ func (s *Service) stopMail(ctx context.Context, c *challenge) {
 			}
 			return nil
 		})
-		s.logFailure(ctx, "stop a code's mail", err)
+		s.logFailure(ctx, "stop a code's email", err)
 	})
 }
 

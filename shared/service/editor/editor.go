@@ -43,7 +43,7 @@ type Summary struct {
 	Locales        []string `json:"locales" doc:"In lower case."`
 	Protected      bool     `json:"protected" doc:"Only an admin key can change it."`
 	Editable       bool     `json:"editable" doc:"This key can change it."`
-	AwaitsApproval bool     `json:"awaits_approval" doc:"An editor has changed it. Secret mail uses the earlier wording until an admin publishes or pushes the change."`
+	AwaitsApproval bool     `json:"awaits_approval" doc:"An editor has changed it. Secret email uses the earlier wording until an admin publishes or pushes the change."`
 }
 
 // Template is all that an editor needs to work on one.
@@ -68,7 +68,7 @@ type Translation struct {
 type Wording struct {
 	Subject string `json:"subject"`
 	Text    string `json:"text" doc:"If the source has none, it is made from the HTML."`
-	HTML    string `json:"html" doc:"Empty for a mail of text only."`
+	HTML    string `json:"html" doc:"Empty for an email of text only."`
 }
 
 // view is one template, in the latest version, as one caller sees it.

@@ -109,7 +109,7 @@ func (s Service) change(ctx context.Context, caller Caller, name string, decide 
 			return bundle.Update{}, err
 		}
 		if !v.summary().Editable {
-			return bundle.Update{}, fault.New(fault.Forbidden, "protected_template", "the template %s is protected, because its mail can hold a secret; ask an admin to change it", name)
+			return bundle.Update{}, fault.New(fault.Forbidden, "protected_template", "the template %s is protected, because its email can hold a secret; ask an admin to change it", name)
 		}
 		update, err := decide(v)
 		update.Template, update.Content = bundle.TemplateName(s.Project, name), latest.With(s.Project, update.Content)

@@ -73,7 +73,7 @@ func (s Service) withEdits(current *settings.Settings, r Request, t *task.Task, 
 	}
 	edited, err := r.compose(current.EditedTemplates)
 	if err != nil { // the application is not at fault, and its mail must still go
-		s.Log.Warn("a mail has its template's approved wording, because an editor's does not fit it", "template", r.Template, "task", t.ID)
+		s.Log.Warn("an email has its template's approved wording, because an editor's does not fit it", "template", r.Template, "task", t.ID)
 		return approved
 	}
 	t.DescribeSubject(edited)
@@ -107,7 +107,7 @@ func (r Request) checkDeadline(t *task.Task) error {
 	}
 	switch deadline := t.ExpiresAt.Format(time.RFC3339); {
 	case !t.ExpiresAt.After(t.CreatedAt):
-		return fault.Field(field, "deadline_passed", "the deadline, %s, has already passed; set a later one if the mail is still of use", deadline)
+		return fault.Field(field, "deadline_passed", "the deadline, %s, has already passed; set a later one if the email is still of use", deadline)
 	case !t.ExpiresAt.After(t.Due):
 		return fault.Field(field, "invalid_time", "the deadline, %s, is not after scheduled_at; set a later one", deadline)
 	case t.ExpiresAt.Sub(t.Start()) > policy.MaxLifetime:
@@ -153,7 +153,7 @@ func (d draft) repeatOf(existing *task.Task) (Receipt, error) {
 		return Receipt{}, fault.New(fault.Conflict, "idempotency_conflict", "another sender domain has used this event_id or Idempotency-Key; prefix yours")
 	case differs && d.task.EventID == "":
 		return Receipt{}, fault.New(fault.Conflict, "idempotency_conflict",
-			"was used for mail %s, whose content differs; use a new key for a new mail", existing.ID).In("Idempotency-Key").With("original_id", existing.ID)
+			"was used for email %s, whose content differs; use a new key for a new email", existing.ID).In("Idempotency-Key").With("original_id", existing.ID)
 	}
 	return Receipt{Task: existing, Duplicate: true, ContentDiffers: differs, Warning: d.warningAbout(existing)}, nil
 }
@@ -166,16 +166,16 @@ func (d draft) warningAbout(existing *task.Task) string {
 	} else if d.task.EventID == "" {
 		name = "Idempotency-Key"
 	}
-	const start = "Nothing was sent or scheduled: this %s already has mail %s, which "
+	const start = "Nothing was sent or scheduled: this %s already has email %s, which "
 	switch unsent := slices.Contains([]task.State{task.Canceled, task.Expired, task.Dead, task.Suppressed}, existing.State); {
 	case unsent && !existing.ErasedAt.IsZero():
 		return fmt.Sprintf(start+"ended as %s, and a recipient of it has been erased.", name, existing.ID, existing.State)
 	case unsent && existing.ResentAs != "":
-		return fmt.Sprintf(start+"ended as %s and was resent as %s. For a further mail, use a new %[1]s.", name, existing.ID, existing.State, existing.ResentAs)
+		return fmt.Sprintf(start+"ended as %s and was resent as %s. For a further email, use a new %[1]s.", name, existing.ID, existing.State, existing.ResentAs)
 	case unsent:
 		warning := fmt.Sprintf(start+"ended as %s and will not be sent. To send or schedule it again, use a new %[1]s.", name, existing.ID, existing.State)
 		if existing.State == task.Canceled && !existing.ScheduledAt.IsZero() {
-			warning += " Next time, move scheduled mail with PATCH /emails/{id} instead of canceling it."
+			warning += " Next time, move scheduled email with PATCH /emails/{id} instead of canceling it."
 		}
 		return warning
 	case existing.State == task.Pending && !existing.ScheduledAt.IsZero() && existing.Fingerprint != d.task.Fingerprint && !existing.ScheduledAt.Equal(d.task.ScheduledAt):

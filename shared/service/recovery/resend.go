@@ -38,7 +38,7 @@ func (s Service) Resend(ctx context.Context, parent *task.Task, r Request) (Rece
 	// The parent's nonce keeps the id apart from a child of an earlier, lapsed task with the parent's id.
 	current, childID := s.Settings().In(parent.Project), parent.Project.MailID(task.DeriveID("resend", parent.ID, parent.Nonce))
 	if !current.Has(parent.Project) { // nothing says any longer which recipients it may have
-		return Receipt{}, fault.New(fault.Conflict, "not_resendable", "the project %s is no longer in the settings; add it again, or dismiss the mail", parent.Project)
+		return Receipt{}, fault.New(fault.Conflict, "not_resendable", "the project %s is no longer in the settings; add it again, or dismiss the email", parent.Project)
 	}
 	var child *task.Task // this request's latest try
 	var suppressed int
@@ -99,9 +99,9 @@ func (s Service) Resend(ctx context.Context, parent *task.Task, r Request) (Rece
 func (r Request) checkPreconditions(parent *task.Task, now time.Time) error {
 	switch {
 	case r.IfState != "" && parent.State != r.IfState:
-		return fault.New(fault.Conflict, "state_changed", "the mail is now %s, not %s; look at it again before resending", parent.State, r.IfState)
+		return fault.New(fault.Conflict, "state_changed", "the email is now %s, not %s; look at it again before resending", parent.State, r.IfState)
 	case r.IfDeadLetter && !parent.DeadLetter(now):
-		return fault.New(fault.Conflict, "not_dead_letter", "the mail is no longer a dead letter, and may have been dismissed; look at it again before resending")
+		return fault.New(fault.Conflict, "not_dead_letter", "the email is no longer a dead letter, and may have been dismissed; look at it again before resending")
 	}
 	return nil
 }
@@ -120,7 +120,7 @@ func (s Service) content(ctx context.Context, parent *task.Task, r Request) (mes
 	m, err := s.Bodies.Get(ctx, parent)
 	if store.Lost(err) {
 		return m, fault.New(fault.Gone, "content_gone",
-			"the mail's content is gone, as it is %.0f days after the deadline; send a new mail, and dismiss this one", bodies.Retention.Hours()/24)
+			"the email's content is gone, as it is %.0f days after the deadline; send a new email, and dismiss this one", bodies.Retention.Hours()/24)
 	}
 	if m = m.AsNew(); err != nil || len(r.To) == 0 {
 		return m, err
@@ -152,7 +152,7 @@ func (r Request) repeatOf(child *task.Task) (Receipt, error) {
 	wanted.Describe(message.Message{To: r.To})
 	if len(r.To) > 0 && !slices.Equal(slices.Sorted(slices.Values(wanted.Addresses())), slices.Sorted(slices.Values(child.Addressees()))) {
 		return Receipt{}, fault.New(fault.Conflict, "already_resent",
-			"the mail was already resent to other recipients, as %s; resend that one", child.ID).In("to").With("resent_as", child.ID)
+			"the email was already resent to other recipients, as %s; resend that one", child.ID).In("to").With("resent_as", child.ID)
 	}
 	return Receipt{Child: child, Duplicate: true}, nil
 }

@@ -19,17 +19,17 @@ const (
 // Lanes is the queue as it stands. Its JSON is public.
 type Lanes struct {
 	Lanes       []Lane           `json:"lanes"`
-	Retried     Share            `json:"retried" doc:"Mail that took more than one attempt, of that enqueued in the last hour and submitted."`
+	Retried     Share            `json:"retried" doc:"Email that took more than one attempt, of that enqueued in the last hour and submitted."`
 	DeadLetters DeadLetters      `json:"dead_letters"`
-	OnTime      map[string]Share `json:"on_time" doc:"By type, as the on-time-share alarm sees it. A type with too little recent mail is left out."`
+	OnTime      map[string]Share `json:"on_time" doc:"By type, as the on-time-share alarm sees it. A type with too little recent email is left out."`
 	Pauses      int              `json:"pauses" doc:"Pauses of a provider, or of one of its lanes or senders."`
 }
 
 // Lane is one lane's open mail.
 type Lane struct {
 	Lane       policy.Lane `json:"lane"`
-	Backlog    int         `json:"backlog" doc:"Mail that is due, or being submitted."`
-	Deferred   int         `json:"deferred" doc:"Mail that waits for a retry, a paused provider or its scheduled time."`
+	Backlog    int         `json:"backlog" doc:"Email that is due, or being submitted."`
+	Deferred   int         `json:"deferred" doc:"Email that waits for a retry, a paused provider or its scheduled time."`
 	OldestWait float64     `json:"oldest_wait_seconds" doc:"How long the first of the backlog has been due."`
 	Capped     bool        `json:"capped" doc:"Counting stopped early: backlog may be the queue's estimate, and deferred is a lower bound."`
 }

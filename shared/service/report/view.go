@@ -12,11 +12,11 @@ import (
 type Report struct {
 	Since      time.Time     `json:"since"`
 	Until      time.Time     `json:"until"`
-	Partial    bool          `json:"partial" doc:"Later mail was too much to count at once, so until is earlier than was asked."`
+	Partial    bool          `json:"partial" doc:"Later email was too much to count at once, so until is earlier than was asked."`
 	Total      Figures       `json:"total"`
 	ByType     []TypeRow     `json:"by_type"`
 	ByProvider []ProviderRow `json:"by_provider"`
-	ByDomain   []DomainRow   `json:"by_domain" doc:"Largest first. A mail counts once for each domain that it went to."`
+	ByDomain   []DomainRow   `json:"by_domain" doc:"Largest first. An email counts once for each domain that it went to."`
 	Step       int           `json:"step_seconds"`
 	Series     []Point       `json:"series" doc:"One point for each step, oldest first."`
 }
@@ -24,18 +24,18 @@ type Report struct {
 // Figures describe one group of mail.
 type Figures struct {
 	Stages         Stages          `json:"stages"`
-	OnTarget       Share           `json:"on_target" doc:"Mail on time, of all mail that was expected to arrive and whose type has a target."`
-	AcceptedInTime Share           `json:"accepted_in_time" doc:"Of the same mail, what a provider accepted within the target. Use it where deliveries are not observed."`
-	Outcomes       map[Outcome]int `json:"outcomes" doc:"Each mail is under exactly one."`
-	Latency        *Latency        `json:"latency_seconds,omitempty" doc:"Absent if no mail was expected to arrive."`
+	OnTarget       Share           `json:"on_target" doc:"Email on time, of all email that was expected to arrive and whose type has a target."`
+	AcceptedInTime Share           `json:"accepted_in_time" doc:"Of the same email, what a provider accepted within the target. Use it where deliveries are not observed."`
+	Outcomes       map[Outcome]int `json:"outcomes" doc:"Each email is under exactly one."`
+	Latency        *Latency        `json:"latency_seconds,omitempty" doc:"Absent if no email was expected to arrive."`
 
-	FirstFailures Share `json:"first_failures" doc:"Of mail that was submitted."`
-	Retried       Share `json:"retried" doc:"Of mail that was submitted."`
+	FirstFailures Share `json:"first_failures" doc:"Of email that was submitted."`
+	Retried       Share `json:"retried" doc:"Of email that was submitted."`
 	SavedByRetry  Share `json:"saved_by_retry" doc:"Of first failures."`
 
 	PossibleDuplicates     int `json:"possible_duplicates"`
 	DeliveredAfterDeadline int `json:"delivered_after_deadline"`
-	Resent                 int `json:"resent" doc:"Mail that an operator resent. It keeps its own outcome."`
+	Resent                 int `json:"resent" doc:"Email that an operator resent. It keeps its own outcome."`
 	ManualRecoveries       int `json:"manual_recoveries" doc:"Resends that were accepted and did not bounce."`
 }
 
@@ -68,9 +68,9 @@ type TypeRow struct {
 }
 
 type ProviderRow struct {
-	Provider         string `json:"provider" doc:"The one that accepted the mail, else the last one tried, else none."`
+	Provider         string `json:"provider" doc:"The one that accepted the email, else the last one tried, else none."`
 	Region           string `json:"region,omitempty"`
-	DeliveryObserved bool   `json:"delivery_observed" doc:"False if it reports no deliveries, so that none of its mail can be shown to be on time."`
+	DeliveryObserved bool   `json:"delivery_observed" doc:"False if it reports no deliveries, so that none of its email can be shown to be on time."`
 	Figures
 }
 

@@ -110,7 +110,7 @@ func (r *Router) Express(ctx context.Context, shape uint32, recipients int) bool
 		_, granted, err = r.Store.Draw(ctx, "budget#express", draw)
 	}
 	if err != nil {
-		r.Log.WarnContext(ctx, "express allowance not read; the mail waits its turn", "error", err)
+		r.Log.WarnContext(ctx, "express allowance not read; the email waits its turn", "error", err)
 	}
 	return granted && err == nil
 }

@@ -66,7 +66,7 @@ func (r *Router) Reserve(ctx context.Context, name string, rules policy.Type, n 
 	}
 	m, granted, err := r.Store.Draw(ctx, meterID(name, r.anyMeter(q)), draw)
 	if err != nil {
-		r.Log.WarnContext(ctx, "budget not read; urgent mail goes anyway", "provider", name, "error", err)
+		r.Log.WarnContext(ctx, "budget not read; urgent email goes anyway", "provider", name, "error", err)
 		return Grant{Granted: true, At: draw.Floor}
 	}
 	return Grant{Granted: granted, At: slot(m, draw.Cost, urgentLead)}

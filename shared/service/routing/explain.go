@@ -38,8 +38,8 @@ func explained(p Pause, kind string) PauseStatus {
 	case Cause(provider.FaultSender):
 		problem, remedy = "The provider does not accept this sender.", "Check that the sender's domain is verified with the provider."
 	case causeRejecting:
-		problem = "The provider rejects all of this mail in the same words."
-		remedy = "Read its reply. Fix the account, or cancel the mail if its content is at fault."
+		problem = "The provider rejects all of this email in the same words."
+		remedy = "Read its reply. Fix the account, or cancel the email if its content is at fault."
 	case CauseFailing:
 		problem, remedy = "The provider is down or cannot be reached.", "Check its status page and the network, or add a backup provider."
 	case CauseTimeouts:

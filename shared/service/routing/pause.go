@@ -194,6 +194,6 @@ func (r *Router) lift(ctx context.Context, name string, matches func(*state, Pau
 // reviewHeldAt only logs a failure, since the sweeper asks for a review every minute.
 func (r *Router) reviewHeldAt(ctx context.Context, at time.Time) {
 	if err := r.ReviewHeld(ctx, max(at.Sub(r.Host.Now()), 0)); err != nil {
-		r.Log.WarnContext(ctx, "held mail waits for the next sweep", "error", err)
+		r.Log.WarnContext(ctx, "held email waits for the next sweep", "error", err)
 	}
 }

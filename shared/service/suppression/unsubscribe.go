@@ -23,7 +23,7 @@ const UnsubscribePath = "/unsubscribe/"
 var (
 	ErrBrokenLink    = errors.New("the link is incomplete")
 	ErrAddressNeeded = errors.New("the link is shared by several recipients")
-	ErrNotARecipient = errors.New("the mail was not sent to that address")
+	ErrNotARecipient = errors.New("the email was not sent to that address")
 )
 
 // digestSize keeps a token for 50 recipients shorter than one for the longest address. Digests

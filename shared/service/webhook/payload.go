@@ -59,9 +59,9 @@ var bounces = map[task.BounceCause]bounce{
 	task.BounceNoSuchAddress:      {Type: "Permanent", SubType: "General", Message: "The address does not exist."},
 	task.BounceProviderSuppressed: {Type: "Permanent", SubType: "Suppressed", Message: "The provider has the address on its suppression list."},
 	task.BounceMailboxFull:        {Type: "Transient", SubType: "MailboxFull", Message: "The mailbox is full."},
-	task.BounceRefused:            {Type: "Transient", SubType: "ContentRejected", Message: "The recipient's server refused the mail for its policy or content."},
-	task.BounceTimedOut:           {Type: "Transient", SubType: "General", Message: "The recipient's server did not take the mail in time."},
-	task.BounceUnclear:            {Type: "Undetermined", SubType: "Undetermined", Message: "The mail came back with no clear cause; it may be an automatic reply."},
+	task.BounceRefused:            {Type: "Transient", SubType: "ContentRejected", Message: "The recipient's server refused the email for its policy or content."},
+	task.BounceTimedOut:           {Type: "Transient", SubType: "General", Message: "The recipient's server did not take the email in time."},
+	task.BounceUnclear:            {Type: "Undetermined", SubType: "Undetermined", Message: "The email came back with no clear cause; it may be an automatic reply."},
 }
 
 func payloadOf(e event, t *task.Task) payload {

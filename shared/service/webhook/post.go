@@ -48,7 +48,7 @@ func (p *Poster) Post(ctx context.Context, body string) error {
 	}
 	t, err := p.Tasks.Get(ctx, w.Task)
 	if errors.Is(err, tasks.ErrNotFound) {
-		p.Log.WarnContext(ctx, "webhook dropped: its mail is no longer kept", w.logAttrs()...)
+		p.Log.WarnContext(ctx, "webhook dropped: its email is no longer kept", w.logAttrs()...)
 		return nil
 	}
 	if err != nil {

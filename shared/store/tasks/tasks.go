@@ -20,7 +20,7 @@ import (
 )
 
 // ErrNotFound is returned for an id that names no task.
-var ErrNotFound = fault.New(fault.NotFound, "not_found", "no mail has this id; check it, or search by event_id")
+var ErrNotFound = fault.New(fault.NotFound, "not_found", "no email has this id; check it, or search by event_id")
 
 // Repo reads and writes tasks.
 type Repo struct {

@@ -63,12 +63,12 @@ func TestDoctorWatchesRealMailboxes(t *testing.T) {
 		status        doctor.Status
 		says          string
 	}{
-		{at("ada"), password, doctor.OK, `^ada@example.net got the mail in the inbox after [\d.]+m?s; spf=pass dkim=pass dmarc=pass$`},
+		{at("ada"), password, doctor.OK, `^ada@example.net got the email in the inbox after [\d.]+m?s; spf=pass dkim=pass dmarc=pass$`},
 		{at("junk"), password, doctor.Failed, `in spam \(Junk\) after .*; spf=softfail dkim=none dmarc=fail$`},
 		{at("marked"), password, doctor.Failed, `in spam \(Unerwuenscht\)`},
 		{"imap://plain@imap.example.com:" + imap.StartTLSPort + "?to=plain@example.net", password, doctor.Warning, `in the inbox .* dmarc=unstated$`},
-		{at("lost"), password, doctor.Failed, `got no mail in 8s, although the probe is accepted; the folders searched were INBOX`},
-		{at("nobody"), password, doctor.Failed, `got no mail: the probe ended dead: .*5\.1\.1`},
+		{at("lost"), password, doctor.Failed, `got no email in 8s, although the probe is accepted; the folders searched were INBOX`},
+		{at("nobody"), password, doctor.Failed, `got no email: the probe ended dead: .*5\.1\.1`},
 		{at("ada"), "wrong-horse", doctor.Unchecked, `the login failed`},
 		{strings.Replace(at("ada"), "imap.example.com", "imap.wrong-name.test", 1), password, doctor.Unchecked, `certificate is valid for`},
 	}

@@ -36,7 +36,7 @@ types:
     retries: [1m, 5m, 25m, 125m, 6h, 6h]
     after_unknown: { wait: 15m, resends: 0 }
 
-# Rules give a type to mail that names none. The first match wins, and * stands for any text.
+# Rules give a type to email that names none. The first match wins, and * stands for any text.
 # Uncomment what you use, and try it: posthaste rules test DIR --subject "Your sign-in code"
 # rules:
 #   - match: { header: List-Unsubscribe } # first, so that a coupon is never taken for a code
@@ -112,5 +112,5 @@ webhooks: []
 #     webhooks: []
 #   staging:
 #     recipients:
-#       allow: ["*@acme.example"] # nobody else gets staging's mail
+#       allow: ["*@acme.example"] # nobody else gets staging's email
 #       redirect_to: qa@acme.example # optional: who gets it in their place

@@ -9,7 +9,7 @@
  * @property {(proof: {id: string, token: string}) => unknown} onVerified Hands the proof to your backend. Throw if that fails.
  * @property {OnStart} [onStart] Has your backend make the challenge, which is the only way to give it a phone number.
  * @property {string} [nonce] Ties the challenge to your session.
- * @property {string} [locale] The mail's language; by default the page's, else the browser's.
+ * @property {string} [locale] The email's language; by default the page's, else the browser's.
  * @property {string} [url] The API; by default where this file came from.
  *
  * @callback OnStart
@@ -154,7 +154,7 @@ export class Challenge {
   }
 
   /**
-   * Mails a code, unless one for this address is already waiting to be entered.
+   * Emails a code, unless one for this address is already waiting to be entered.
    * @param {string} email
    * @param {{captchaToken?: string, account?: string}} [more]
    */

@@ -13,7 +13,7 @@ const keyField = fixture("key", HTMLInputElement);
 export const unknownKey = "That key is not known here, or has expired or been revoked.";
 
 /** @type {Record<Scope, string>} */
-const abilities = { admin: "do everything", read: "look at mail", send: "resend and dismiss it", templates: "edit templates" };
+const abilities = { admin: "do everything", read: "look at email", send: "resend and dismiss it", templates: "edit templates" };
 
 /** @param {Key} key */
 function describe({ scopes, domains }) {
@@ -35,7 +35,7 @@ export async function signIn() {
     if (token !== session.token()) return []; // another key was entered meanwhile
     [session.key, session.projects] = [key, projects.data.map(({ name }) => name)];
     const sections = offered(local);
-    if (!sections.length) return signOut("That key can only send mail. The console needs one that may read, or edit templates.");
+    if (!sections.length) return signOut("That key can only send email. The console needs one that may read, or edit templates.");
     show(fixture("grant", HTMLElement), h("strong", {}, key.name), describe(key));
     show(fixture("sections", HTMLElement), sections.map(({ path, icon, label }) =>
       h("a", { href: `#/${path}` }, svg("svg", { viewBox: "0 0 20 20", "aria-hidden": "true" }, svg("path", { d: icon })), label)));

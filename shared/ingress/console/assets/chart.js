@@ -111,7 +111,7 @@ export function onTimeChart(report, byAcceptance) {
 
   /** @type {HTMLElement} */
   const figure = h("figure", {
-    class: "chart", tabindex: 0, "aria-label": `Mail ${met.toLowerCase()} and enqueued, over time. The left and right arrows read out each step.`,
+    class: "chart", tabindex: 0, "aria-label": `Email ${met.toLowerCase()} and enqueued, over time. The left and right arrows read out each step.`,
     pointerdown: point,
     pointermove: point,
     pointerleave: (/** @type {PointerEvent} */ event) => event.pointerType === "touch" || release(), // a finger leaves as it lifts

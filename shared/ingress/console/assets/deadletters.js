@@ -20,22 +20,22 @@ export async function view(place) {
   const backlog = page.next ? await readBacklog(state) : { state, mails: page.data };
   const title = "Dead letters";
   return { title, content: [
-    heading(title, [backlog.mails.length > 0 && `${sizeOf(backlog)} to decide on. `, "This mail ended without proof of sending."],
+    heading(title, [backlog.mails.length > 0 && `${sizeOf(backlog)} to decide on. `, "This email ended without proof of sending."],
       choices(place, "state", [["", "All"], ["dead", "Dead"], ["expired", "Expired"], ["unknown", "Unknown"]]), refreshButton(place),
       may("send") && backlog.mails.length > 0 && [dismissAllButton(place, backlog), resendAllButton(place, backlog)]),
     page.warning && notice("warn", page.warning),
     await pagedTable([
-      { name: "Mail", kind: "wide", cell: mailCell },
+      { name: "Email", kind: "wide", cell: mailCell },
       { name: "State", cell: (mail) => badge(mail.state) },
       { name: "Reason", kind: "wide", cell: (mail) => h("div", { class: "reason quiet small", title: mail.reason }, mail.reason) },
       { name: "Enqueued", cell: (mail) => twoLines(time(mail.created_at, "minute"), mail.type) },
       { name: "Actions", kind: "actions", cell: (mail) => recoveryButtons(place, mail) },
-    ], page, load, empty(`No ${state && state + " mail among the "}dead letters`, "Nothing here needs you.")),
+    ], page, load, empty(`No ${state && state + " email among the "}dead letters`, "Nothing here needs you.")),
   ] };
 }
 
 /** @param {Summary[]} mails @param {Backlog} backlog */
-const howMany = (mails, { next }) => counted(mails.length, "mail") + (next ? ", and all that are not counted yet" : "");
+const howMany = (mails, { next }) => counted(mails.length, "email") + (next ? ", and all that are not counted yet" : "");
 
 /** @param {Place} place @param {Backlog} backlog */
 function resendAllButton(place, backlog) {

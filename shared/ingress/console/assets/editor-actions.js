@@ -24,7 +24,7 @@ export const publishButton = (place, target, draft, discard) =>
     ask(place, {
       title: "Publish this wording?",
       verb: "Publish",
-      body: [remark("New mail uses it within 10 seconds. You can roll it back."), field("What did you change? (optional)", note)],
+      body: [remark("New email uses it within 10 seconds. You can roll it back."), field("What did you change? (optional)", note)],
       act: () => call("PUT", target, { ...draft, message: note.value }).then(discard).then(() => "Published.", unlessOvertaken),
     });
   } }, "Publish");

@@ -64,8 +64,8 @@ export async function view(place) {
   return { title: template.name, content: [
     heading(template.name, "The blue parts are code. Change the words around them, and watch the preview.",
       languageMenu(template, locale), template.editable && addLanguageButton(place, template)),
-    !template.editable && notice("neutral", "This mail can hold a code or a secret link, so only an admin can change it."),
-    template.awaits_approval && notice("neutral", "If this template is used for secret mail, such as codes, that mail keeps the earlier wording until an admin publishes this one."),
+    !template.editable && notice("neutral", "This email can hold a code or a secret link, so only an admin can change it."),
+    template.awaits_approval && notice("neutral", "If this template is used for secret email, such as codes, that email keeps the earlier wording until an admin publishes this one."),
     clashes.length > 0 && theirWording(live, clashes, () => {
       keepMine();
       place.reload();

@@ -11,6 +11,6 @@ addEventListener("message", (event) => {
     }
   }
   // Changing the old frame instead would add to the browser's history, and so spoil Back.
-  const frame = Object.assign(document.createElement("iframe"), { title: "Mail", sandbox: "", srcdoc: "<!doctype html>" + mail.documentElement.outerHTML });
+  const frame = Object.assign(document.createElement("iframe"), { title: "Email", sandbox: "", srcdoc: "<!doctype html>" + mail.documentElement.outerHTML });
   document.body.replaceChildren(frame);
 });

@@ -19,14 +19,14 @@ export async function view(place) {
     h("a", { href: withQuery("#/inbox", { before, id: mail.id }), "aria-current": mail === open && "true", "data-focus": mail.id },
       h("div", { class: "row" }, h("strong", {}, mail.recipients.join(", ")), h("span", { class: "quiet small" }, local(mail.received_at, "clock"))),
       h("p", { class: "quiet small" }, mail.subject));
-  const older = page.has_more && h("a", { href: withQuery("#/inbox", { before: page.data.at(-1)?.id }) }, "Older mail");
+  const older = page.has_more && h("a", { href: withQuery("#/inbox", { before: page.data.at(-1)?.id }) }, "Older email");
   const top = heading("Inbox", "What the simulator delivered, as its recipients would see it.", refreshButton(place));
   if (!before) reloadOnNewMail(place, top, page.data[0]?.id);
   return { title: "Inbox", content: [
     top,
     open
-      ? h("div", { class: "mailbox" }, h("nav", { class: "card flush", "aria-label": "Mail" }, page.data.map(entry), older), letter(open))
-      : empty("The inbox is empty", "Send a mail to any address, and it appears here."),
+      ? h("div", { class: "mailbox" }, h("nav", { class: "card flush", "aria-label": "Email" }, page.data.map(entry), older), letter(open))
+      : empty("The inbox is empty", "Send an email to any address, and it appears here."),
   ] };
 }
 
@@ -55,6 +55,6 @@ function letter(mail) {
       h("a", { href: `${source}/raw`, target: "_blank" }, "Source"),
       mail.attachments.map((file, i) => h("a", { href: `${source}/attachments/${i}` }, file.filename || "Attachment"))),
     mail.html // the simulator's own policy for it lets a developer follow a link, and load nothing
-      ? h("iframe", { class: "letter", title: "The mail's HTML", sandbox: "allow-popups allow-popups-to-escape-sandbox", src: `${source}/html` })
+      ? h("iframe", { class: "letter", title: "The email's HTML", sandbox: "allow-popups allow-popups-to-escape-sandbox", src: `${source}/html` })
       : h("pre", {}, mail.text));
 }

@@ -10,9 +10,9 @@ import { badge, choices, empty, heading, notice, table, twoLines } from "./parts
 
 /** The usual grants. The command line can make the others. @type {Record<string, object>} */
 const grants = {
-  "Send mail": { scopes: ["send"] },
-  "Look at mail": { scopes: ["read"] },
-  "Look at mail, send and resend it": { scopes: ["read", "send"] },
+  "Send email": { scopes: ["send"] },
+  "Look at email": { scopes: ["read"] },
+  "Look at email, send and resend it": { scopes: ["read", "send"] },
   "Edit templates": { scopes: ["templates"] },
   "Ask for login codes from a web page": { publishable: true },
   "Do everything, in every project": { scopes: ["admin"], project: "default" },

@@ -20,12 +20,12 @@ export async function view(place) {
   const unsettled = mail.state === "accepted" || mail.possible_duplicate || mail.attempts.some((attempt) => attempt.confirmed_at && !attempt.overruled);
   if (!mail.closed || (unsettled && justSent)) place.reloadIn(justSent ? 2 : 30);
 
-  return { title: "Mail", content: [
+  return { title: "Email", content: [
     heading(subjectOf(mail), [...outcomeSummary(mail, searched), " ", mail.reason],
       recoveryButtons(place, mail), refreshButton(place)),
-    mail.possible_duplicate && notice("warn", "A recipient may have got this mail twice."),
-    !mail.delivery_observed && notice("neutral", "The provider that took this mail reports no deliveries, so accepted is its last state."),
-    mail.resent_as && notice("neutral", "This mail was resent. ", h("a", { href: mailLink(mail.resent_as) }, "See the new mail")),
+    mail.possible_duplicate && notice("warn", "A recipient may have got this email twice."),
+    !mail.delivery_observed && notice("neutral", "The provider that took this email reports no deliveries, so accepted is its last state."),
+    mail.resent_as && notice("neutral", "This email was resent. ", h("a", { href: mailLink(mail.resent_as) }, "See the new email")),
     mail.resend_of && notice("neutral", "This is a resend. ", h("a", { href: mailLink(mail.resend_of) }, "See the original")),
     card("Recipients", recipientsOf(mail, searched).map((recipient) => recipientEntry(mail, recipient))),
     h("div", { class: "split" },
@@ -69,7 +69,7 @@ const details = (mail) =>
 
 /** @param {Mail} mail */
 function content({ html, text, secret }) {
-  const why = secret ? "Secret mail holds codes and links, so its content is never shown." : "The content is no longer kept.";
+  const why = secret ? "Secret email holds codes and links, so its content is never shown." : "The content is no longer kept.";
   return html || text ? [text && h("pre", {}, text), html && htmlPreview(html)] : h("p", { class: "quiet" }, why);
 }
 

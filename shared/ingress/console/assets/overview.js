@@ -25,7 +25,7 @@ export async function view(place) {
       notice("bad", `The ${name} provider is ${paused ? "" : "partly "}paused. ${pauses[0].problem} `, h("a", { href: "#/providers" }, "See what to do"))),
     deadLetters.mails.length > 0 && notice("warn", `${sizeOf(deadLetters)} to decide on. `, h("a", { href: "#/dead-letters" }, "Review")),
     h("div", { class: "tiles lanes" }, lanes.map(laneTile)),
-    report ? charts(report) : empty("No charts for this key", "They cover every sender's mail, and this key sees only some domains."),
+    report ? charts(report) : empty("No charts for this key", "They cover every sender's email, and this key sees only some domains."),
   ] };
 }
 
@@ -33,12 +33,12 @@ export async function view(place) {
 function charts(report) {
   const { total } = report;
   return [
-    report.partial && notice("warn", "Mail enqueued after ", time(report.until), " is not counted yet."),
+    report.partial && notice("warn", "Email enqueued after ", time(report.until), " is not counted yet."),
     partlyUnobserved(total) && notice("neutral",
-      `A provider that reports no deliveries took ${counted(total.outcomes.not_observed, "mail")}. Such mail cannot be shown to be on time, so go by the share accepted in time.`),
+      `A provider that reports no deliveries took ${counted(total.outcomes.not_observed, "email")}. Such email cannot be shown to be on time, so go by the share accepted in time.`),
     total.stages.enqueued > 0
       ? [h("section", { class: "card" }, headline(total), onTimeChart(report, unobserved(total))), byType(report), outcomes(total)]
-      : empty("No mail in this period", "Charts appear with the first one."),
+      : empty("No email in this period", "Charts appear with the first one."),
   ].flat();
 }
 
@@ -112,7 +112,7 @@ const byType = (report) =>
 function outcomes(total) {
   const seen = Object.entries(total.outcomes).filter(([, n]) => n > 0).sort(([, a], [, b]) => b - a);
   return h("section", { class: "card" },
-    h("h2", {}, "What became of every mail"),
+    h("h2", {}, "What became of every email"),
     h("ul", { class: "outcomes" }, seen.map(([name, n]) =>
       h("li", {}, badge(name === "no_target" ? "delivered, no target" : name, toneOf(name)), h("strong", {}, count(n))))));
 }

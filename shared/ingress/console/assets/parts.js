@@ -44,7 +44,7 @@ export const twoLines = (first, second) => h("div", { class: "lines" }, h("div",
 export const mailLink = (id) => `#/mail/${encodeURIComponent(id)}`;
 
 /** @param {Summary} mail */
-export const subjectOf = (mail) => mail.subject || (mail.secret ? "Secret mail, subject hidden" : "No subject");
+export const subjectOf = (mail) => mail.subject || (mail.secret ? "Secret email, subject hidden" : "No subject");
 
 /** @param {Summary} mail @param {string} searched This address comes first. */
 export const recipientsOf = (mail, searched) => mail.recipients.toSorted((a, b) => Number(b.email === searched) - Number(a.email === searched));
@@ -102,7 +102,7 @@ export async function pagedTable(columns, first, load, nothing) {
   }
   if (!items.length && !cursor) return nothing;
   const grid = table(columns, items);
-  const remark = h("span", { class: "quiet", role: "status" }, !items.length && "No match among the latest mail.");
+  const remark = h("span", { class: "quiet", role: "status" }, !items.length && "No match among the latest email.");
   const more = h("button", { click: extend }, "Load more");
   const footer = h("div", { class: "more", hidden: !cursor }, remark, more);
   async function extend() {

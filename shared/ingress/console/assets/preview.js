@@ -7,7 +7,7 @@ export function mailFrame() {
   let latest = "";
   const post = () => frame.contentWindow?.postMessage(latest, "*"); // a sandboxed frame has no origin to name
   /** @type {HTMLIFrameElement} */
-  const frame = h("iframe", { class: "letter", title: "The mail's HTML", sandbox: "allow-scripts", src: new URL("frame.html", import.meta.url).href, load: post });
+  const frame = h("iframe", { class: "letter", title: "The email's HTML", sandbox: "allow-scripts", src: new URL("frame.html", import.meta.url).href, load: post });
   return [frame, (html) => {
     latest = html;
     post();

@@ -18,7 +18,7 @@ export async function view(place) {
   place.reloadIn(repauseWithin);
   const title = "Providers";
   return { title, content: [
-    heading(title, "While one is paused, its mail goes to the other, or waits and spends no attempt.", refreshButton(place)),
+    heading(title, "While one is paused, its email goes to the other, or waits and spends no attempt.", refreshButton(place)),
     h("div", { class: "tiles" }, providers.data.map((provider) => tile(place, provider))),
   ] };
 }
@@ -47,7 +47,7 @@ function tile(place, provider) {
 /** @param {Pause} pause */
 const pauseNotice = (pause) =>
   notice("warn", h("span", { class: "pause" },
-    h("strong", {}, pause.sender ? `Mail from ${pause.sender}` : words(`${pause.lane ?? "all"} mail`), " paused since ", time(pause.since, "minute")),
+    h("strong", {}, pause.sender ? `Email from ${pause.sender}` : words(`${pause.lane ?? "all"} email`), " paused since ", time(pause.since, "minute")),
     h("span", {}, `${pause.problem} ${pause.remedy}`.split("`").map((text, i) => (i % 2 ? h("code", {}, text) : text))),
     pause.automatic && h("span", {}, "It resumes by itself once that is mended."),
     pause.detail && h("span", { class: "quiet small" }, pause.automatic ? "Last error: " : "Notes:\n", pause.detail)));
@@ -75,13 +75,13 @@ const resumeButton = (place, { name, pauses }) =>
   h("button", { name: "resume", class: "primary", "data-focus": `resume ${name}`, click: () => ask(place, {
     title: `Resume the ${name} provider?`,
     verb: "Resume",
-    body: h("p", { class: "quiet" }, "Every pause on it is lifted, and the mail that waits is tried at once."),
+    body: h("p", { class: "quiet" }, "Every pause on it is lifted, and the email that waits is tried at once."),
     async act(progress) {
       await call("POST", path`/providers/${name}/resume`);
       if (!pauses.some((pause) => pause.automatic)) return "Resumed.";
       progress("Checking…");
       await watchForRepause(name);
-      return "Resumed. If the fault is still there, the next mail pauses it again.";
+      return "Resumed. If the fault is still there, the next email pauses it again.";
     },
   }) }, "Resume");
 

@@ -29,12 +29,12 @@ function resendButton(place, mail) {
   return h("button", { name: "resend", click() {
     const to = h("input", { name: "to", inputmode: "email", autocomplete: "off", spellcheck: "false", placeholder: mail.to[0] ?? "" });
     ask(place, {
-      title: "Resend this mail?",
+      title: "Resend this email?",
       verb: "Resend",
       body: [
         named(mail),
-        h("p", { class: "quiet" }, "One new mail goes out, with the same content and a fresh deadline."),
-        !mail.safe_to_resend && notice("warn", `This mail is ${mail.state}, so the recipient may get it twice.`),
+        h("p", { class: "quiet" }, "One new email goes out, with the same content and a fresh deadline."),
+        !mail.safe_to_resend && notice("warn", `This email is ${mail.state}, so the recipient may get it twice.`),
         field("Corrected address, in place of every recipient (optional)", to),
       ],
       async act() {
@@ -49,7 +49,7 @@ function resendButton(place, mail) {
 /** @param {Place} place @param {Summary} mail */
 function dismissButton(place, mail) {
   return h("button", { name: "dismiss", click: () => ask(place, {
-    title: "Dismiss this mail?",
+    title: "Dismiss this email?",
     verb: "Dismiss",
     body: [named(mail), h("p", { class: "quiet" }, "It leaves the dead letters unsent, and no longer counts towards their alarm.")],
     act: () => dismiss(mail).then(() => "Dismissed."),

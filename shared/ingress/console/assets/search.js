@@ -16,8 +16,8 @@ export async function view(place) {
   /** @type {(cursor?: string) => Promise<Page<Summary> & {recipient?: string}>} */
   const load = (cursor) => get("/emails", { q, state, type, cursor, limit: "50" });
   /** @param {string} about @param {Node} body */
-  const screen = (about, body) => ({ title: "Mail", content: [
-    heading("Mail", [about ? `Mail for “${about}”` : "All mail", type && ` of the type ${type}`, ", newest first."], stateMenu(place), refreshButton(place)),
+  const screen = (about, body) => ({ title: "Emails", content: [
+    heading("Emails", [about ? `Email for “${about}”` : "All email", type && ` of the type ${type}`, ", newest first."], stateMenu(place), refreshButton(place)),
     body,
   ] });
 
@@ -31,18 +31,18 @@ export async function view(place) {
   const named = page.data.find((mail) => [mail.id, mail.message_id].includes(q.toLowerCase()));
   if (named) {
     location.replace(mailLink(named.id));
-    return { title: "Mail", content: null };
+    return { title: "Email", content: null };
   }
 
   const { recipient = "" } = page;
   return screen(recipient || q, await pagedTable([
-    { name: "Mail", kind: "wide", cell: (mail) => mailCell(mail, recipient) },
+    { name: "Email", kind: "wide", cell: (mail) => mailCell(mail, recipient) },
     { name: "Outcome", kind: "wide", cell: (mail) => outcomeSummary(mail, recipient) },
     { name: "Type and event", kind: "wide", cell: (mail) => twoLines(mail.type, mail.event_id) },
     { name: "Enqueued", kind: "number", cell: (mail) => time(mail.created_at) },
   ], page, load, q || state || type
-    ? empty("No mail matches", "Search takes a whole address, an event's id, a mail's id or SES's id for it. Mail is kept for 60 days after its deadline.")
-    : empty("No mail yet", "Send one with ", h("code", {}, "posthaste send"), " or ", h("code", {}, "POST /emails"), ".")));
+    ? empty("No email matches", "Search takes a whole address, an event's id, an email's id or SES's id for it. Email is kept for 60 days after its deadline.")
+    : empty("No email yet", "Send one with ", h("code", {}, "posthaste send"), " or ", h("code", {}, "POST /emails"), ".")));
 }
 
 /** @param {Place} place */

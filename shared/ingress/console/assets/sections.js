@@ -21,7 +21,7 @@ import { may } from "./api.js";
  */
 export const sections = [
   { path: "", label: "Overview", scope: "read", icon: "M4 16v-5M8 16V7M12 16v-7M16 16V4", load: () => import("./overview.js") },
-  { path: "mail", label: "Mail", scope: "read", icon: "M3 5h14v10H3zm0 0 7 6 7-6", load: (id) => (id ? import("./mail.js") : import("./search.js")) },
+  { path: "mail", label: "Emails", scope: "read", icon: "M3 5h14v10H3zm0 0 7 6 7-6", load: (id) => (id ? import("./mail.js") : import("./search.js")) },
   { path: "dead-letters", label: "Dead letters", scope: "read", icon: "M10 3 2.5 16h15zM10 8.5v3M10 13.7v.1", load: () => import("./deadletters.js") },
   { path: "suppressions", label: "Suppressions", scope: "admin", oneProject: true, icon: "M5 5a7 7 0 0 0 10 10A7 7 0 0 0 5 5l10 10", load: () => import("./suppressions.js") },
   { path: "providers", label: "Providers", scope: "read", icon: "M3 4h14v5H3zM3 11h14v5H3zM6 6.5h.1M6 13.5h.1", load: () => import("./providers.js") },

@@ -46,12 +46,12 @@ async function lookUp(email) {
 /** @param {Suppression} [entry] */
 function nothingFor(entry) {
   if (!entry) return empty("No address is suppressed", "Hard bounces and complaints appear here.");
-  return entry.warning ? empty("Not on this list", "The notice above says what else may block it.") : empty("Not suppressed", `Mail to ${entry.email} is sent as usual.`);
+  return entry.warning ? empty("Not on this list", "The notice above says what else may block it.") : empty("Not suppressed", `Email to ${entry.email} is sent as usual.`);
 }
 
 /** Which mail SES's list stops is up to each configuration set. @param {Suppression} entry */
 const stops = (entry) =>
-  (entry.stops === "all" ? badge("all mail", "bad") : badge(entry.at_providers ? "bulk mail at least" : "bulk only", "warn"));
+  (entry.stops === "all" ? badge("all email", "bad") : badge(entry.at_providers ? "bulk email at least" : "bulk only", "warn"));
 
 /** @param {Suppression} entry */
 const causes = (entry) => [
@@ -76,7 +76,7 @@ function lookUpForm(place, email, mistyped) {
 function addButton(place) {
   return h("button", { name: "suppress", class: "primary", "data-focus": "suppress", click() {
     const email = h("input", { name: "email", inputmode: "email", required: true, autocomplete: "off", spellcheck: "false" });
-    const cause = h("select", {}, h("option", { value: "manual" }, "All mail, login codes included"), h("option", { value: "unsubscribe" }, "Bulk mail only"));
+    const cause = h("select", {}, h("option", { value: "manual" }, "All email, login codes included"), h("option", { value: "unsubscribe" }, "Bulk email only"));
     ask(place, {
       title: "Suppress an address",
       verb: "Suppress",
@@ -91,6 +91,6 @@ const liftButton = (place, email) =>
   h("button", { name: "lift", click: () => ask(place, {
     title: "Lift this suppression?",
     verb: "Lift",
-    body: h("p", { class: "quiet" }, `Mail will go to ${email} again, and SES's own entry is cleared. More bounces or complaints harm your reputation.`),
+    body: h("p", { class: "quiet" }, `Email will go to ${email} again, and SES's own entry is cleared. More bounces or complaints harm your reputation.`),
     act: () => call("DELETE", withQuery("/suppressions/entry", { email })).then(() => "Lifted."),
   }) }, "Lift");

@@ -13,7 +13,7 @@ export async function view() {
   const { data } = await get("/config/templates");
   const title = "Templates";
   return { title, content: [
-    heading(title, "Choose a mail to change its wording. Nothing goes live until you publish it."),
+    heading(title, "Choose an email to change its wording. Nothing goes live until you publish it."),
     h("div", { class: "card flush" }, table([
       { name: "Template", kind: "wide", cell: ({ name }) => h("a", { href: editorLink(name) }, name) },
       { name: "Languages", kind: "wide", cell: ({ locales }) => locales.map(languageName).join(", ") },

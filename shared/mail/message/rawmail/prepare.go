@@ -147,7 +147,7 @@ func (p *Prepared) readSenders(fields message.Fields, envelopeFrom string) (mess
 		case list.err != nil:
 			return nil, list.err
 		case name == "From" && len(list.addresses) == 0:
-			return nil, fault.Field("from", "missing_required_field", "is missing; give the mail a From header with the sender's address")
+			return nil, fault.Field("from", "missing_required_field", "is missing; give the email a From header with the sender's address")
 		case name == "From":
 			p.Content.From = list.addresses[0]
 		}
