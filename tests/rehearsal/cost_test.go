@@ -30,7 +30,7 @@ func TestTargets(t *testing.T) {
 
 // roundTrips takes the best of a few tries, because a stall on a busy machine can only add to the count.
 func roundTrips(t *testing.T, r rehearsal) {
-	const target = 6
+	const target = 5
 	r.Pause("UrgentSenderMessages", true)
 	defer r.Pause("UrgentSenderMessages", false)
 	r.await(r.send("verification", "warm-up@example.com"), task.Delivered)

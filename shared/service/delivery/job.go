@@ -27,6 +27,9 @@ type job struct {
 	blocked   map[string]string // suppressed recipients, with the cause
 	checkedAt time.Time
 	route     routing.Route
+	// grant is the answer of the budget of the provider named in askedOf, if that has been asked.
+	grant   routing.Grant
+	askedOf string
 }
 
 func (j *job) fail(err error) (failed bool) {
@@ -40,8 +43,8 @@ func (j *job) fail(err error) (failed bool) {
 func (j *job) recipients() int { return len(j.task.Recipients) - len(j.blocked) }
 
 // prepare gathers what an attempt needs, and reports whether there should be one.
-// If not, it has already parked or ended the task.
-func (s *Sender) prepare(ctx context.Context, j *job) (ready bool) {
+// If not, it has already parked or ended the task. It runs besideReads while it reads for a task that is ready.
+func (s *Sender) prepare(ctx context.Context, j *job, besideReads func()) (ready bool) {
 	if j.task == nil {
 		var err error
 		if j.task, err = s.Tasks.Get(ctx, j.id); j.fail(err) {
@@ -67,6 +70,7 @@ func (s *Sender) prepare(ctx context.Context, j *job) (ready bool) {
 			}
 			return nil
 		},
+		func() error { besideReads(); return nil },
 	)
 	if firstAttempt {
 		j.rules = s.Settings().Types.For(j.task.Type)

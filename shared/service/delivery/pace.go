@@ -12,6 +12,18 @@ import (
 	"github.com/posthaste-mail/posthaste/shared/service/routing"
 )
 
+// reserveAhead asks for a code's slot before its recipients and the pauses are checked, which saves the code a round trip.
+// The slot is wasted if the code is then suppressed or held. Other urgent mail can come in floods, so it asks afterwards.
+func (s *Sender) reserveAhead(ctx context.Context, j *job) {
+	name, ok := s.Router.Expect(j.task)
+	if !ok || j.task.Slot != "" || slices.ContainsFunc(j.task.Recipients, func(r task.Recipient) bool { return r.Withheld }) {
+		return
+	}
+	if rules := s.Settings().Types.For(j.task.Type); rules.Interactive() {
+		j.grant, j.askedOf = s.Router.Reserve(ctx, name, rules, len(j.task.Recipients)), name
+	}
+}
+
 // sendUrgent sends an urgent task at the next slot in the budget. If there is none soon, because of a flood of
 // urgent mail, the task moves to the express queue, where it holds no budget and delays no code.
 func (s *Sender) sendUrgent(ctx context.Context, j *job) {
@@ -29,10 +41,12 @@ func (s *Sender) sendUrgent(ctx context.Context, j *job) {
 	}
 	slot := j.task.Due.Add(early)
 	if j.task.Slot != j.route.Provider {
-		grant := s.Router.Reserve(ctx, j.route.Provider, j.rules, j.recipients())
-		switch slot = grant.At; {
+		if j.askedOf != j.route.Provider {
+			j.grant = s.Router.Reserve(ctx, j.route.Provider, j.rules, j.recipients())
+		}
+		switch slot = j.grant.At; {
 		case j.route.Probe:
-		case !grant.Granted:
+		case !j.grant.Granted:
 			j.fail(s.Waker.Requeue(ctx, policy.Urgent, j.id))
 			return
 		case slot.Sub(s.Host.Now()) >= time.Second:

@@ -127,7 +127,7 @@ func (s *Sender) HandleChanges(ctx context.Context, changes []tasks.Change) []er
 
 // runUrgent handles one job apart from its batch, so that no code waits for another.
 func (s *Sender) runUrgent(ctx context.Context, j *job) {
-	if s.prepare(ctx, j) {
+	if s.prepare(ctx, j, func() { s.reserveAhead(ctx, j) }) {
 		s.sendUrgent(ctx, j)
 	}
 }
@@ -136,7 +136,7 @@ func (s *Sender) runUrgent(ctx context.Context, j *job) {
 func (s *Sender) runQueued(ctx context.Context, jobs []*job, maxWait time.Duration) {
 	ready := make([]*job, len(jobs))
 	s.Host.Each(len(jobs), func(i int) {
-		if s.prepare(ctx, jobs[i]) {
+		if s.prepare(ctx, jobs[i], func() {}) {
 			ready[i] = jobs[i]
 		}
 	})

@@ -69,6 +69,13 @@ func (r *Router) Choose(ctx context.Context, t *task.Task) (Route, error) {
 	return Route{Blocked: blocked}, nil
 }
 
+// Expect names the provider that Choose will pick for the task, unless it was paused in the last few seconds.
+// It does no I/O, so it names none if the provider's state has not been read lately.
+func (r *Router) Expect(t *task.Task) (name string, ok bool) {
+	name = r.preference(t)[0]
+	return name, r.age(name) < staleStateTTL && len(r.known(name).blocking(t)) == 0
+}
+
 // preference puts the backup first after the primary refused the task or left it unknown.
 // A task is not ready while it waits for evidence, so that wait is never cut short.
 func (r *Router) preference(t *task.Task) []string {
