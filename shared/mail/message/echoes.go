@@ -2,17 +2,16 @@ package message
 
 import (
 	_ "embed"
-	"regexp"
 	"strings"
 	"sync"
+
+	"github.com/posthaste-mail/posthaste/shared/base/lazy"
 )
 
 // quotations matches, in this order: quoted text, whatever follows the word subject, a link, and a code in two halves.
-var quotations = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)"[^"]*"?|\B'[^']*'?|“[^”]*”?|\bsubject\b.*|\S*(://|\.[a-z]+[/?])\S*|\b\d{3}[ -]\d{3}\b`)
-})
+var quotations = lazy.Regexp(`(?i)"[^"]*"?|\B'[^']*'?|“[^”]*”?|\bsubject\b.*|\S*(://|\.[a-z]+[/?])\S*|\b\d{3}[ -]\d{3}\b`)
 
-var addressesAndWords = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\S+@\S+|[\pL\pN_']+`) })
+var addressesAndWords = lazy.Regexp(`\S+@\S+|[\pL\pN_']+`)
 
 //go:embed reply_words.txt
 var replyWordList string

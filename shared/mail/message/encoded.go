@@ -2,17 +2,17 @@ package message
 
 import (
 	"mime"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/posthaste-mail/posthaste/shared/base/lazy"
 )
 
 // Mail libraries such as Symfony's hand over header values as they would go on the wire:
 // folded, and with RFC 2047 encoded words. This file reads such values.
 
 var (
-	encodedWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^=\?[\w.:*-]+\?[bBqQ]\?[!->@-~]*\?=$`) })
+	encodedWord = lazy.Regexp(`^=\?[\w.:*-]+\?[bBqQ]\?[!->@-~]*\?=$`)
 	unfolder    = strings.NewReplacer("\r\n ", " ", "\r\n\t", "\t", "\n ", " ", "\n\t", "\t")
 )
 

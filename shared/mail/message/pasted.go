@@ -2,15 +2,16 @@ package message
 
 import (
 	"net/url"
-	"regexp"
 	"strings"
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/posthaste-mail/posthaste/shared/base/lazy"
 )
 
 var (
-	mailto = regexp.MustCompile(`(?i)mailto: *([^?> ]*)(\?[^> ]*)?`)
+	mailto = lazy.Regexp(`(?i)mailto: *([^?> ]*)(\?[^> ]*)?`)
 	// typography undoes what word processors and Chinese keyboards do to punctuation, beyond what NFKC undoes.
 	typography = strings.NewReplacer("’", "'", "‘", "'", "“", `"`, "”", `"`, "。", ".", "、", ",")
 )
@@ -27,7 +28,7 @@ func PastedAddress(field, text string) (string, error) {
 		}
 		return r
 	}, typography.Replace(norm.NFKC.String(text)))
-	if link := mailto.FindStringSubmatch(text); link != nil {
+	if link := mailto().FindStringSubmatch(text); link != nil {
 		if unescaped, err := url.PathUnescape(link[1]); err == nil {
 			text = strings.Replace(text, link[0], unescaped, 1)
 		}

@@ -4,12 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"text/template"
 	"text/template/parse"
+
+	"github.com/posthaste-mail/posthaste/shared/base/lazy"
 )
 
 // Templates come from users at run time, and Go cannot stop one that is running. So every
@@ -78,8 +79,8 @@ func (w *work) build(estimate int, print func() string) (string, error) {
 }
 
 var (
-	verbStart = regexp.MustCompile(`%[^a-zA-Z%]*`)
-	width     = regexp.MustCompile(`\d{1,9}|\*`)
+	verbStart = lazy.Regexp(`%[^a-zA-Z%]*`)
+	width     = lazy.Regexp(`\d{1,9}|\*`)
 )
 
 func (w *work) printf(format string, values ...any) (string, error) {
@@ -92,11 +93,11 @@ func (w *work) printf(format string, values ...any) (string, error) {
 	}
 	length := lengthOf(values)
 	estimate := len(format) + length
-	for _, verb := range verbStart.FindAllString(format, -1) {
+	for _, verb := range verbStart().FindAllString(format, -1) {
 		if strings.Contains(verb, "[") { // it may print a value again
 			estimate += length
 		}
-		for _, text := range width.FindAllString(verb, -1) {
+		for _, text := range width().FindAllString(verb, -1) {
 			n, err := strconv.Atoi(text)
 			if err != nil {
 				n = widest

@@ -108,8 +108,8 @@ func unclosedTag(page string) (line int) {
 
 // sampleMistake explains why a translation fails with its template's sample.
 func sampleMistake(err error, stem string, sample map[string]any) fault.Mistake {
-	place := failurePlace.FindStringSubmatch(err.Error())
-	key := missingKey.FindStringSubmatch(err.Error())
+	place := failurePlace().FindStringSubmatch(err.Error())
+	key := missingKey().FindStringSubmatch(err.Error())
 	file := stem + ".txt"
 	if _, inHTML := errors.AsType[htmlError](err); inHTML {
 		file = stem + ".html"

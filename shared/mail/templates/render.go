@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 	"unicode"
 
 	"github.com/posthaste-mail/posthaste/shared/base/fault"
+	"github.com/posthaste-mail/posthaste/shared/base/lazy"
 	"github.com/posthaste-mail/posthaste/shared/mail/message"
 )
 
@@ -78,8 +78,8 @@ func (b *boundedText) Write(p []byte) (int, error) {
 
 // The template packages give the place of a failure only in its text.
 var (
-	failurePlace = regexp.MustCompile(`^template: (.+?:\d+:\d+): executing ".*?" at <(.*?)>: `)
-	missingKey   = regexp.MustCompile(`map has no entry for key "(.*)"$`)
+	failurePlace = lazy.Regexp(`^template: (.+?:\d+:\d+): executing ".*?" at <(.*?)>: `)
+	missingKey   = lazy.Regexp(`map has no entry for key "(.*)"$`)
 )
 
 // explain turns a failed rendering into a fault. It never repeats a value, which may be a reset link.
@@ -87,11 +87,11 @@ func explain(err error, name string, sample map[string]any, given object) error 
 	if fault.Is(err) {
 		return err
 	}
-	place := failurePlace.FindStringSubmatch(err.Error())
+	place := failurePlace().FindStringSubmatch(err.Error())
 	if place == nil || pastLimit(err) != nil {
 		return fault.Field(variablesField, "invalid_variable", "do not fit template %q: %v", name, cmp.Or(pastLimit(err), err))
 	}
-	if key := missingKey.FindStringSubmatch(err.Error()); key != nil {
+	if key := missingKey().FindStringSubmatch(err.Error()); key != nil {
 		return fault.Field(variablesField+cmp.Or(pathOfMissing(key[1], sample, given), "."+key[1]), "missing_variable",
 			"is missing; template %q uses it at %s", name, place[1])
 	}

@@ -1,32 +1,32 @@
 package diagnosis
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
+	"github.com/posthaste-mail/posthaste/shared/base/lazy"
 	"github.com/posthaste-mail/posthaste/shared/mail/task"
 )
 
 var (
-	dotted = regexp.MustCompile(`\d+(\.\d+)+`)         // a whole number, so that no part of an IP address passes for a status
-	status = regexp.MustCompile(`^[45]\.\d\.\d{1,3}$`) // RFC 3463
+	dotted = lazy.Regexp(`\d+(\.\d+)+`)         // a whole number, so that no part of an IP address passes for a status
+	status = lazy.Regexp(`^[45]\.\d\.\d{1,3}$`) // RFC 3463
 	// A multi-line reply repeats its codes on each line, which puts them in the middle of a sentence.
-	codes = regexp.MustCompile(`\b[45]\d\d[ -]#?[45]\.\d\.\d+ `)
+	codes = lazy.Regexp(`\b[45]\d\d[ -]#?[45]\.\d\.\d+ `)
 
 	// Many servers give only a general code, and say the rest in words.
-	saysUnknown = regexp.MustCompile(`(user|recipient|mailbox|address|account) (is |was )?(unknown|not found|does not exist|doesn't exist)` +
+	saysUnknown = lazy.Regexp(`(user|recipient|mailbox|address|account) (is |was )?(unknown|not found|does not exist|doesn't exist)` +
 		`|(unknown|no such|invalid|nonexistent) (local )?(user|recipient|mailbox)|user doesn't have an? \S+ account`)
 	// Beside a status that says the address is bad, looser words are enough.
-	hintsUnknown = regexp.MustCompile(`unknown|not (be )?found|notfound|n't be found|(not|n't|non-?) ?exist|no ?such|nobody|not know|no (mailbox|longer)` +
+	hintsUnknown = lazy.Regexp(`unknown|not (be )?found|notfound|n't be found|(not|n't|non-?) ?exist|no ?such|nobody|not know|no (mailbox|longer)` +
 		`|invalid|not (a )?valid|illegal|malformed|syntax|bad (destination|recipient|address)|unroute?able|null mx|has moved`)
 	// saysNothing is what servers put around a status when they add no reason of their own.
-	saysNothing = regexp.MustCompile(`smtp|(recipient address|recipient|address) rejected`)
+	saysNothing = lazy.Regexp(`smtp|(recipient address|recipient|address) rejected`)
 
-	saysFull = regexp.MustCompile(`(mailbox|inbox|box|account) (is )?full|quota|storage|(out of|insufficient|no) (disk )?space`)
+	saysFull = lazy.Regexp(`(mailbox|inbox|box|account) (is )?full|quota|storage|(out of|insufficient|no) (disk )?space`)
 	// Servers also say "user unknown" of the sender, and of an account that will come back.
-	saysOtherFault = regexp.MustCompile(`\b(sender|spam|blocked|blocklist|blacklist|policy|reputation|spf|dkim|dmarc|rate|too many|try (again )?later` +
+	saysOtherFault = lazy.Regexp(`\b(sender|spam|blocked|blocklist|blacklist|policy|reputation|spf|dkim|dmarc|rate|too many|try (again )?later` +
 		`|temporar\w+|gr[ae]ylist\w*|disabled|inactive|suspended|locked|frozen|authenticat\w+|access denied)\b`)
 )
 
@@ -35,7 +35,7 @@ var (
 // A wrong no_such_address locks a user out of all mail, whereas a missed one costs a few more bounces.
 func Cause(reply string) task.BounceCause {
 	reply = strings.ToLower(withoutAddresses(reply))
-	statuses, words := specificStatuses(reply), codes.ReplaceAllString(reply, "")
+	statuses, words := specificStatuses(reply), codes().ReplaceAllString(reply, "")
 	has := func(part string) bool {
 		return slices.ContainsFunc(statuses, func(s string) bool { return strings.HasPrefix(s[1:], part) })
 	}
@@ -44,13 +44,13 @@ func Cause(reply string) task.BounceCause {
 		return task.BounceRefused
 	case has(".4.7"):
 		return task.BounceTimedOut
-	case has(".2.2") || saysFull.MatchString(words):
+	case has(".2.2") || saysFull().MatchString(words):
 		return task.BounceMailboxFull
-	case saysOtherFault.MatchString(words) || slices.ContainsFunc(statuses, isNotAboutAddress):
+	case saysOtherFault().MatchString(words) || slices.ContainsFunc(statuses, isNotAboutAddress):
 		return task.BounceRefused
-	case saysUnknown.MatchString(words):
+	case saysUnknown().MatchString(words):
 		return task.BounceNoSuchAddress
-	case len(statuses) > 0 && (hintsUnknown.MatchString(words) || !strings.ContainsFunc(saysNothing.ReplaceAllString(words, ""), unicode.IsLetter)):
+	case len(statuses) > 0 && (hintsUnknown().MatchString(words) || !strings.ContainsFunc(saysNothing().ReplaceAllString(words, ""), unicode.IsLetter)):
 		return task.BounceNoSuchAddress
 	}
 	return task.BounceRefused
@@ -62,7 +62,7 @@ func isNotAboutAddress(status string) bool {
 
 // specificStatuses lists a reply's status codes. It leaves out general ones, such as 5.0.0, which gateways put before the real one.
 func specificStatuses(reply string) []string {
-	return slices.DeleteFunc(dotted.FindAllString(reply, -1), func(number string) bool {
-		return !status.MatchString(number) || strings.HasSuffix(number, ".0") && number[2] != '7'
+	return slices.DeleteFunc(dotted().FindAllString(reply, -1), func(number string) bool {
+		return !status().MatchString(number) || strings.HasSuffix(number, ".0") && number[2] != '7'
 	})
 }

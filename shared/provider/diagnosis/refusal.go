@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/posthaste-mail/posthaste/shared/base/lazy"
 	"github.com/posthaste-mail/posthaste/shared/mail/task"
 	"github.com/posthaste-mail/posthaste/shared/provider"
 )
@@ -93,20 +94,20 @@ var generalRules = sync.OnceValue(func() []rule {
 
 var (
 	// A relay that asks the recipient's server passes that server's words on.
-	aboutRecipient = regexp.MustCompile(`(?i)recipient address rejected| said: |gr[ae]ylist`)
+	aboutRecipient = lazy.Regexp(`(?i)recipient address rejected| said: |gr[ae]ylist`)
 	// A filter may quote the mail, whose subject can be "Your account is suspended".
-	aboutMail = regexp.MustCompile(`(?i)\b(spam|virus|phishing|content|attachment|filename|header|subject|size|mailbox|recipient's)\b`)
+	aboutMail = lazy.Regexp(`(?i)\b(spam|virus|phishing|content|attachment|filename|header|subject|size|mailbox|recipient's)\b`)
 )
 
 // Refusal reads a provider's refusal, without its three-digit code, for a cause other than the mail itself.
 // It is cautious, because a wrong verdict would let one mail pause all the others.
 func Refusal(s provider.Submission, reply string, toOneRecipient bool) (verdict Verdict, found bool) {
 	text := withoutAddresses(reply)
-	if aboutRecipient.MatchString(text) {
+	if aboutRecipient().MatchString(text) {
 		return Verdict{}, false
 	}
 	rules := providerRules()
-	if !toOneRecipient && !aboutMail.MatchString(text) {
+	if !toOneRecipient && !aboutMail().MatchString(text) {
 		rules = slices.Concat(rules, generalRules())
 	}
 	for _, r := range rules {

@@ -18,6 +18,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/posthaste-mail/posthaste/shared/base/httppost"
+	"github.com/posthaste-mail/posthaste/shared/base/lazy"
 	"github.com/posthaste-mail/posthaste/shared/mail/settings"
 	"github.com/posthaste-mail/posthaste/shared/store"
 )
@@ -33,7 +34,7 @@ type Chat struct {
 // which stays the same behind a proxy and on a service's other domains.
 type dialect struct {
 	name string
-	path *regexp.Regexp
+	path func() *regexp.Regexp
 	// compose returns the body, and may add to the address.
 	compose func(a Alert, secret string, address *url.URL, now time.Time) any
 	// errorInBody marks a chat that answers 200 to a message that it refuses.
@@ -41,11 +42,11 @@ type dialect struct {
 }
 
 var dialects = []dialect{
-	{name: "Slack", path: regexp.MustCompile(`^/services/T\w+/B\w+/`), compose: slack},
-	{name: "Discord", path: regexp.MustCompile(`^/api(/v\d+)?/webhooks/\d+/[\w-]+/?$`), compose: discord},
-	{name: "Feishu", path: regexp.MustCompile(`^/open-apis/bot/v2/hook/`), compose: feishu, errorInBody: true},
-	{name: "DingTalk", path: regexp.MustCompile(`^/robot/send/?$`), compose: dingTalk, errorInBody: true},
-	{name: "WeCom", path: regexp.MustCompile(`^/cgi-bin/webhook/send/?$`), compose: weCom, errorInBody: true},
+	{name: "Slack", path: lazy.Regexp(`^/services/T\w+/B\w+/`), compose: slack},
+	{name: "Discord", path: lazy.Regexp(`^/api(/v\d+)?/webhooks/\d+/[\w-]+/?$`), compose: discord},
+	{name: "Feishu", path: lazy.Regexp(`^/open-apis/bot/v2/hook/`), compose: feishu, errorInBody: true},
+	{name: "DingTalk", path: lazy.Regexp(`^/robot/send/?$`), compose: dingTalk, errorInBody: true},
+	{name: "WeCom", path: lazy.Regexp(`^/cgi-bin/webhook/send/?$`), compose: weCom, errorInBody: true},
 }
 
 func (c Chat) dialect() (dialect, *url.URL, error) {
@@ -54,7 +55,7 @@ func (c Chat) dialect() (dialect, *url.URL, error) {
 		return dialect{}, nil, fmt.Errorf("the chat URL: %w", err)
 	}
 	for _, d := range dialects {
-		if d.path.MatchString(address.Path) {
+		if d.path().MatchString(address.Path) {
 			return d, address, nil
 		}
 	}

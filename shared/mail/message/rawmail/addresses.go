@@ -3,11 +3,10 @@ package rawmail
 import (
 	"cmp"
 	"net/mail"
-	"regexp"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
+	"github.com/posthaste-mail/posthaste/shared/base/lazy"
 	"github.com/posthaste-mail/posthaste/shared/mail/message"
 )
 
@@ -71,7 +70,7 @@ func (l addressList) names() map[string]string {
 }
 
 // listEntry matches the text between commas or semicolons that are outside quotes and comments.
-var listEntry = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`("(\\.|[^"\\])*"|\([^()]*\)|[^,;])+`) })
+var listEntry = lazy.Regexp(`("(\\.|[^"\\])*"|\([^()]*\)|[^,;])+`)
 
 // SplitAddresses lists the entries in the value of a field such as To. Those that are addresses have a form that message.ParseAddress reads.
 func SplitAddresses(value string) []string {

@@ -6,11 +6,10 @@ import (
 	"errors"
 	"mime"
 	"mime/quotedprintable"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/posthaste-mail/posthaste/shared/base/lazy"
 	"github.com/posthaste-mail/posthaste/shared/mail/message"
 )
 
@@ -115,7 +114,7 @@ func cutAtDelimiter(body, delimiter []byte) (before, after []byte, found, last b
 	return body, nil, false, false
 }
 
-var unquotedBoundary = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)(;\s*boundary\s*=\s*)([^\s";]+)`) })
+var unquotedBoundary = lazy.Regexp(`(?i)(;\s*boundary\s*=\s*)([^\s";]+)`)
 
 // readBoundary returns a multipart's boundary. Handwritten mail often omits the quotes that an = in it needs, so it adds them.
 func readBoundary(fields message.Fields) (message.Fields, string) {
