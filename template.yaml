@@ -146,6 +146,8 @@ Globals:
     MemorySize: 128
     LoggingConfig:
       LogGroup: !Ref Logs
+      LogFormat: JSON # a log level needs it, and the functions' own lines, metrics included, pass unchanged
+      SystemLogLevel: WARN # Lambda then reports only the invocations that fail, so a healthy email logs nothing
     Environment:
       Variables:
         STACK_NAME: !Ref AWS::StackName

@@ -39,7 +39,7 @@ var (
 
 // What a rehearsal cannot count.
 const (
-	platformLogBytes = 350   // Lambda's START, END and REPORT lines
+	platformLogBytes = 350   // Lambda's START, END and REPORT lines, which the level WARN drops after a success
 	ownSeconds       = 0.005 // an invocation's own work
 	callSeconds      = 0.010 // one round trip
 	submitSeconds    = 0.150 // SendEmail
@@ -96,7 +96,10 @@ func (b bill) invocation(invoke stack.Call, earlier []stack.Call) {
 	}
 	b.used[invocations]++
 	b.used[compute] += seconds * float64(function.MemorySize) / 1024
-	b.used[logs] += float64(platformLogBytes+len(invoke.Response)) / 1e9
+	b.used[logs] += float64(len(invoke.Response)) / 1e9
+	if function.LoggingConfig.SystemLogLevel != "WARN" {
+		b.used[logs] += platformLogBytes / 1e9
+	}
 	switch event := string(invoke.Request); {
 	case strings.Contains(event, `"routeKey"`):
 		b.used[apiRequests]++

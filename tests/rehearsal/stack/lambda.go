@@ -22,7 +22,7 @@ type Function struct {
 	Architectures       []string
 	Timeout, MemorySize int
 	Environment         struct{ Variables map[string]string }
-	LoggingConfig       struct{ LogGroup string }
+	LoggingConfig       struct{ LogGroup, SystemLogLevel string }
 
 	ReservedConcurrentExecutions json.Number
 }
