@@ -83,7 +83,8 @@ func millionMails(t *testing.T, r rehearsal) {
 		b.keep()
 		total := b.total(t, "a million of type "+kind, 1e6/mails)
 		if kind == "receipt" {
-			assert.LessOrEqual(t, total, 20.0)
+			assert.LessOrEqual(t, total, 19.0)
+			assert.Zero(t, b.used[logs], "a healthy mail logs nothing")
 		}
 	}
 }
@@ -108,6 +109,7 @@ func idleMonth(t *testing.T, r rehearsal) {
 	b := newBill(r.Resources)
 	for _, times := range []int{1, 4} { // a first sweep closes a window, as one in five does
 		require.NoError(t, r.Tick())
+		r.settle() // each sweep has the urgent sender review held mail
 		calls := r.Calls()
 		for range times {
 			b.count(calls)

@@ -41,7 +41,7 @@ func (r rehearsal) scan(table string) string {
 
 // queued counts a queue's messages, delayed and hidden ones too.
 func (r rehearsal) queued(queue string) (n float64) {
-	for _, kind := range []string{"Visible", "NotVisible", "Delayed"} {
+	for _, kind := range []string{"Delayed", "Visible", "NotVisible"} { // the order that a message moves in, so that none is missed
 		depth := stack.Metric{Namespace: "AWS/SQS", MetricName: "ApproximateNumberOfMessages" + kind}
 		depth.Dimensions = []stack.Dimension{{Name: "QueueName", Value: r.Resources[queue].ARN}}
 		n += r.Figures(depth)[0]
