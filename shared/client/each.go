@@ -16,6 +16,9 @@ const (
 	MaxBatchBytes = 2 << 20
 )
 
+// EncodedEmail is the JSON of one email, as Marshal returns it.
+type EncodedEmail = json.RawMessage
+
 // Outcome is one mail's receipt, or why it was refused.
 type Outcome struct {
 	Receipt
@@ -24,17 +27,17 @@ type Outcome struct {
 
 // SendEach enqueues any number of mails, accepting or refusing each separately, and returns their outcomes in order.
 // Every mail must have an event id: after an error some may be enqueued, and the caller repeats them all.
-func (c *Client) SendEach(ctx context.Context, emails []json.RawMessage) ([]Outcome, error) {
+func (c *Client) SendEach(ctx context.Context, emails []EncodedEmail) ([]Outcome, error) {
 	return c.sendInBatches(ctx, emails, http.Header{"X-Batch-Validation": {"permissive"}})
 }
 
 // CheckEach returns the outcomes that SendEach would, and enqueues nothing.
-func (c *Client) CheckEach(ctx context.Context, emails []json.RawMessage) ([]Outcome, error) {
+func (c *Client) CheckEach(ctx context.Context, emails []EncodedEmail) ([]Outcome, error) {
 	return c.sendInBatches(ctx, emails, http.Header{"X-Batch-Validation": {"permissive"}, "Posthaste-Dry-Run": {"true"}})
 }
 
 // sendInBatches halves the list until each part fits in a call. This also isolates a mail that makes a whole call fail.
-func (c *Client) sendInBatches(ctx context.Context, emails []json.RawMessage, header http.Header) ([]Outcome, error) {
+func (c *Client) sendInBatches(ctx context.Context, emails []EncodedEmail, header http.Header) ([]Outcome, error) {
 	size := 0
 	for _, email := range emails {
 		size += len(email)

@@ -8,7 +8,6 @@ package mailing
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -27,8 +26,8 @@ const (
 
 // API enqueues or checks mail. An error concerns the whole call, and a refused mail is an Outcome.
 type API interface {
-	CheckEach(ctx context.Context, emails []json.RawMessage) ([]client.Outcome, error)
-	SendEach(ctx context.Context, emails []json.RawMessage) ([]client.Outcome, error)
+	CheckEach(ctx context.Context, emails []client.EncodedEmail) ([]client.Outcome, error)
+	SendEach(ctx context.Context, emails []client.EncodedEmail) ([]client.Outcome, error)
 }
 
 // Summary counts a list's rows. Every row is in exactly one of the four counts.
@@ -75,7 +74,7 @@ type firstRow struct {
 type entry struct {
 	line    int
 	address addressDigest
-	email   json.RawMessage
+	email   client.EncodedEmail
 	problem string
 }
 
@@ -156,7 +155,7 @@ func (m *Mailing) entry(row sheet.Row, r recipient) (*entry, error) {
 	return &entry{line: row.Line, address: r.digest, email: email}, err
 }
 
-type batchCall func(context.Context, []json.RawMessage) ([]client.Outcome, error)
+type batchCall func(context.Context, []client.EncodedEmail) ([]client.Outcome, error)
 
 // submitRows reads the file from its start, a chunk of rows at a time, and calls isNew for each mail that the API did not have.
 func (m *Mailing) submitRows(ctx context.Context, choose func(sheet.Row) (*entry, error), api batchCall, isNew func(entry)) error {
@@ -195,7 +194,7 @@ func (m *Mailing) submitRows(ctx context.Context, choose func(sheet.Row) (*entry
 }
 
 func (m *Mailing) submitChunk(ctx context.Context, chunk []entry, api batchCall, isNew func(entry)) error {
-	var emails []json.RawMessage
+	var emails []client.EncodedEmail
 	for _, e := range chunk {
 		if e.problem == "" {
 			emails = append(emails, e.email)

@@ -8,7 +8,6 @@ package outbox
 
 import (
 	"context"
-	"encoding/json"
 	"log/slog"
 	"net/http"
 	"time"
@@ -39,7 +38,7 @@ type Table interface {
 type Relay struct {
 	Table Table
 	// Send returns an outcome for each mail, or an error if the call as a whole failed.
-	Send func(ctx context.Context, emails []json.RawMessage) ([]client.Outcome, error)
+	Send func(ctx context.Context, emails []client.EncodedEmail) ([]client.Outcome, error)
 	// Types gives the server's types, as far as they are known.
 	Types func() policy.Types
 	Host  host.Host
@@ -169,7 +168,7 @@ func (r Relay) claim(ctx context.Context, mailType string) (int, error) {
 
 func (r Relay) enqueue(ctx context.Context, rows []Row) ([]RowUpdate, error) {
 	now, updates := r.Host.Now(), make([]RowUpdate, len(rows))
-	var emails []json.RawMessage
+	var emails []client.EncodedEmail
 	var positions []int
 	for i, row := range rows {
 		if email, err := row.request(now); err != nil {

@@ -1,7 +1,8 @@
 package tasks
 
 import (
-	"encoding/json"
+	"github.com/go-json-experiment/json"
+
 	"fmt"
 	"slices"
 
@@ -11,11 +12,11 @@ import (
 )
 
 // The stream filters in template.yaml match these labels. Each write says what
-// it changed, so a reader needs no old image, and a write without news wakes nobody.
+// it changed, so a reader needs no old image, and a write that concerns nobody starts no function.
 const (
-	laneLabel = "lane"
-	newsLabel = "news"
-	created   = "created"
+	laneLabel   = "lane"
+	changeLabel = "news"
+	created     = "created"
 )
 
 // Change is one write to a task, as the stream tells it.
@@ -28,12 +29,12 @@ type Change struct {
 // Ended reports that the write left the task accepted, or ended it unsent or unknown.
 func (c Change) Ended() bool { return ended(c.Transitions) }
 
-func ended(news []task.Transition) bool {
-	return slices.ContainsFunc(news, func(n task.Transition) bool { return n.State != "" })
+func ended(transitions []task.Transition) bool {
+	return slices.ContainsFunc(transitions, func(t task.Transition) bool { return t.State != "" })
 }
 
 // Announced reports whether a written document carries a Change that somebody must handle.
-func Announced(doc store.Doc) bool { return doc.Table == store.Tasks && doc.Labels[newsLabel] != "" }
+func Announced(doc store.Doc) bool { return doc.Table == store.Tasks && doc.Labels[changeLabel] != "" }
 
 // LaneOf reads a written document's lane without decoding it, as a stream filter does.
 func LaneOf(doc store.Doc) policy.Lane { return policy.Lane(doc.Labels[laneLabel]) }
@@ -45,7 +46,7 @@ func ReadChange(doc store.Doc) (Change, error) {
 		return Change{}, err
 	}
 	change := Change{Task: t}
-	switch label := doc.Labels[newsLabel]; label {
+	switch label := doc.Labels[changeLabel]; label {
 	case "":
 	case created:
 		change.Created = true
@@ -53,10 +54,10 @@ func ReadChange(doc store.Doc) (Change, error) {
 		if err := json.Unmarshal([]byte(label), &change.Transitions); err != nil {
 			return Change{}, fmt.Errorf("task %s: %w: %w", doc.ID, store.ErrUndecodable, err)
 		}
-		for _, news := range change.Transitions {
-			for _, i := range news.Recipients {
+		for _, transition := range change.Transitions {
+			for _, i := range transition.Recipients {
 				if i < 0 || i >= len(t.Recipients) {
-					return Change{}, fmt.Errorf("task %s: %w: news of recipient %d", doc.ID, store.ErrUndecodable, i)
+					return Change{}, fmt.Errorf("task %s: %w: a transition names recipient %d, which the task lacks", doc.ID, store.ErrUndecodable, i)
 				}
 			}
 		}
@@ -65,9 +66,9 @@ func ReadChange(doc store.Doc) (Change, error) {
 }
 
 // wanted keeps what Posthaste itself acts on: a secret body to erase, or an unsuccessful end.
-func (r Repo) wanted(t *task.Task, news []task.Transition) bool {
-	if len(news) == 0 {
+func (r Repo) wanted(t *task.Task, transitions []task.Transition) bool {
+	if len(transitions) == 0 {
 		return false
 	}
-	return r.HasWebhooks != nil && r.HasWebhooks(t.Project) || ended(news) && (t.IsSecret() || !t.State.Sent())
+	return r.HasWebhooks != nil && r.HasWebhooks(t.Project) || ended(transitions) && (t.IsSecret() || !t.State.Sent())
 }

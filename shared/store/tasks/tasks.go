@@ -29,7 +29,7 @@ type Repo struct {
 	Ring  keyring.Ring // encrypts cursors
 	Log   *slog.Logger // nil for the default
 	// HasWebhooks, if set, reports whether a project's webhooks want every transition. Otherwise routine
-	// transitions are left unlabelled, and the stream invokes nothing for it.
+	// transitions are left unlabelled, and the stream starts no function for them.
 	HasWebhooks func(project.Name) bool
 	// NeedsRecount, if set, picks further writes for the stream: those that reports must hear of.
 	NeedsRecount func(before, after *task.Task, now time.Time) bool
@@ -180,7 +180,7 @@ func (r Repo) Insert(t *task.Task) []store.Write {
 // InsertApart is Insert for a caller with no room in its commit. The pointers must not be written after the item.
 func (r Repo) InsertApart(t *task.Task) (item store.Write, toRecipients []store.Write) {
 	doc := encode(t)
-	doc.Labels[newsLabel] = created
+	doc.Labels[changeLabel] = created
 	return store.Write{Doc: doc}, pointers(t)
 }
 
@@ -189,7 +189,7 @@ func (r Repo) Replace(before, after *task.Task) store.Write {
 	doc := encode(after)
 	doc.Version = before.Version
 	if transitions := after.TransitionsSince(before); r.wanted(after, transitions) || r.NeedsRecount != nil && r.NeedsRecount(before, after, r.Host.Now()) {
-		doc.Labels[newsLabel] = store.JSON(transitions)
+		doc.Labels[changeLabel] = store.JSON(transitions)
 	}
 	return store.Write{Doc: doc}
 }
