@@ -21,8 +21,8 @@ type Provider struct {
 	Latency time.Duration
 	// Decide answers the submissions that Script has no answer queued for.
 	Decide func(provider.Submission) provider.Result
-	// QuotaErr and UnsuppressErr make those calls fail.
-	QuotaErr, UnsuppressErr error
+	// UnsuppressErr makes that call fail.
+	UnsuppressErr error
 
 	mu           sync.Mutex
 	script       []provider.Result
@@ -100,7 +100,7 @@ func (p *Provider) popScript() (result provider.Result, ok bool) {
 	return result, true
 }
 
-func (p *Provider) Quota(context.Context) (provider.Quota, error) { return p.Limits, p.QuotaErr }
+func (p *Provider) Quota(context.Context) (provider.Quota, error) { return p.Limits, nil }
 
 func (p *Provider) Unsuppress(_ context.Context, address string) error {
 	if p.UnsuppressErr != nil {

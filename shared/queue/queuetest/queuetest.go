@@ -51,7 +51,7 @@ func (q *Queue) Send(_ context.Context, messages ...queue.Message) error {
 	return nil
 }
 
-// Receive hides what it returns until Reveal.
+// Receive hides what it returns for good.
 func (q *Queue) Receive(context.Context, time.Duration) ([]queue.Received, error) {
 	if q.Err != nil {
 		return nil, q.Err
@@ -87,15 +87,6 @@ func (q *Queue) Depth(context.Context) (int, error) {
 	return len(undelayed), q.Err
 }
 
-// Reveal makes received messages visible again.
-func (q *Queue) Reveal() {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	for i := range q.held {
-		q.held[i].receipt = ""
-	}
-}
-
 // Messages lists what has been sent, and neither deleted nor taken.
 func (q *Queue) Messages() []queue.Message {
 	q.mu.Lock()
@@ -121,8 +112,6 @@ func (q *Queue) messages() (messages []queue.Message) {
 
 // Scheduler is a queue.Scheduler whose one-shots never fire. The zero value is ready.
 type Scheduler struct {
-	Err error // if set, every call fails with it
-
 	mu    sync.Mutex
 	shots []OneShot
 }
@@ -136,9 +125,6 @@ type OneShot struct {
 }
 
 func (s *Scheduler) Once(_ context.Context, name string, at time.Time, lane policy.Lane, body string) error {
-	if s.Err != nil {
-		return s.Err
-	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !slices.ContainsFunc(s.shots, func(shot OneShot) bool { return shot.Name == name }) {
