@@ -38,13 +38,14 @@ func notFound(format string, args ...any) *apiError {
 
 func (e *apiError) write(w http.ResponseWriter) {
 	w.Header().Set("X-Amzn-Errortype", e.code)
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(e.status)
-	writeJSON(w, object{"message": e.message})
+	writeStatus(w, e.status, object{"message": e.message})
 }
 
-func writeJSON(w http.ResponseWriter, value any) {
+func writeJSON(w http.ResponseWriter, value any) { writeStatus(w, http.StatusOK, value) }
+
+func writeStatus(w http.ResponseWriter, status int, value any) {
 	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
 	_ = json.MarshalWrite(w, value, encoding) // fails only if the caller has gone
 }
 
@@ -63,7 +64,6 @@ func (s *Simulator) apiRoutes() *http.ServeMux {
 	mux.HandleFunc("GET /v2/email/account", s.getAccount)
 	mux.HandleFunc("GET /v2/email/identities/{identity}", s.getIdentity)
 	mux.HandleFunc("GET /v2/email/configuration-sets/{name}/event-destinations", s.getEventDestinations)
-	mux.HandleFunc("PUT "+suppressions, s.putSuppression)
 	mux.HandleFunc("GET "+suppressions, s.listSuppressions)
 	mux.HandleFunc("GET "+suppressions+"/{address}", s.getOrDeleteSuppression)
 	mux.HandleFunc("DELETE "+suppressions+"/{address}", s.getOrDeleteSuppression)
@@ -129,25 +129,10 @@ type suppression struct {
 
 // Suppress puts an address on the account's list, so that mail to it bounces.
 // Other simulated bounces add nothing to that list, so a test can repeat them.
-func (s *Simulator) Suppress(address string) { s.suppress(address, "BOUNCE") }
-
-func (s *Simulator) suppress(address, reason string) {
+func (s *Simulator) Suppress(address string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.suppressed[strings.ToLower(address)] = suppression{address, reason, s.host.Now().Unix()}
-}
-
-func (s *Simulator) putSuppression(w http.ResponseWriter, r *http.Request) {
-	var entry suppression
-	if !readJSON(w, r, &entry) {
-		return
-	}
-	if entry.EmailAddress == "" || entry.Reason != "BOUNCE" && entry.Reason != "COMPLAINT" {
-		badRequest("Give an EmailAddress, and BOUNCE or COMPLAINT as the Reason.").write(w)
-		return
-	}
-	s.suppress(entry.EmailAddress, entry.Reason)
-	writeJSON(w, object{})
+	s.suppressed[strings.ToLower(address)] = suppression{address, "BOUNCE", s.host.Now().Unix()}
 }
 
 func (s *Simulator) listSuppressions(w http.ResponseWriter, _ *http.Request) {

@@ -157,11 +157,7 @@ func (s *Simulator) mailsOf(ctx context.Context, entries []store.Entry) ([]Mail,
 // Erase removes every mail that reached an address, with its entries in all mailboxes.
 func (s *Simulator) Erase(ctx context.Context, address string) error {
 	query := store.Query{Index: store.ByGroup, Partition: mailboxPartition(address), Limit: pageSize}
-	for {
-		entries, err := s.options.Store.Query(ctx, query)
-		if err != nil || len(entries) == 0 {
-			return err
-		}
+	return store.EachPage(ctx, s.options.Store, query, func(entries []store.Entry) error {
 		for _, entry := range entries {
 			e, _, err := envelopeKind.Load(ctx, s.options.Store, mailKey(entry.Sort))
 			if err != nil {
@@ -174,9 +170,9 @@ func (s *Simulator) Erase(ctx context.Context, address string) error {
 			if err := s.options.Store.Commit(ctx, removals...); err != nil {
 				return err
 			}
-			query.After = entry.Sort
 		}
-	}
+		return nil
+	})
 }
 
 // Mail reads and parses one mail. It returns store.ErrNotFound if the inbox has none with that id.

@@ -23,11 +23,8 @@ func (s *Simulator) serve(listener net.Listener) {
 	s.background.Go(func() { _ = s.server.Serve(listener) }) // returns only on Close
 }
 
-// Transport reaches the simulator through in-memory pipes, whatever a request's
-// host. It is real HTTP, cut connections included, and works under testing/synctest.
-func (s *Simulator) Transport() http.RoundTripper { return s.client }
-
-// AWSConfig points an SES client at Transport, with dummy credentials. It reads nothing from the environment.
+// AWSConfig points an SES client at the simulator, with dummy credentials. It reads nothing from the environment.
+// The client speaks real HTTP through in-memory pipes, so connections can be cut, and it works under testing/synctest.
 func (s *Simulator) AWSConfig() aws.Config {
 	return aws.Config{
 		Region:       Region,

@@ -22,25 +22,15 @@ func (s *Simulator) Resume(ctx context.Context) error {
 	if s.options.OnEvent == nil {
 		return nil
 	}
-	for query := (store.Query{Index: store.ByGroup, Partition: unpublishedPartition, Limit: 500}); ; {
-		entries, err := s.options.Store.Query(ctx, query)
-		if err != nil {
-			return fmt.Errorf("list unpublished events: %w", err)
+	return store.EachDoc(ctx, s.options.Store, store.Query{Index: store.ByGroup, Partition: unpublishedPartition, Limit: 500}, func(doc store.Doc) error {
+		e, err := envelopeKind.Decode(doc)
+		if err == nil {
+			s.spawn(func() { s.publish(e) })
+		} else if !errors.Is(err, store.ErrUndecodable) {
+			return fmt.Errorf("read unpublished events: %w", err)
 		}
-		for _, entry := range entries {
-			e, version, err := envelopeKind.Load(ctx, s.options.Store, unpublishedKey(entry.Sort))
-			if err != nil && !errors.Is(err, store.ErrUndecodable) {
-				return fmt.Errorf("read unpublished events: %w", err)
-			}
-			if err == nil && version != store.Absent {
-				s.spawn(func() { s.publish(e) })
-			}
-			query.After = entry.Sort
-		}
-		if len(entries) < query.Limit {
-			return nil
-		}
-	}
+		return nil
+	})
 }
 
 func (s *Simulator) publish(e envelope) {

@@ -226,8 +226,7 @@ func TestTheAccountsSuppressionList(t *testing.T) {
 		const address, spelling = "ann+news@example.com", "Ann+News@example.com"
 		r := start(t, simulator.Options{})
 		client := sesv2.NewFromConfig(r.AWSConfig())
-		_, err := client.PutSuppressedDestination(t.Context(), &sesv2.PutSuppressedDestinationInput{EmailAddress: aws.String(spelling), Reason: "BOUNCE"})
-		require.NoError(t, err)
+		r.Suppress(spelling)
 		listed, err := client.ListSuppressedDestinations(t.Context(), &sesv2.ListSuppressedDestinationsInput{})
 		require.NoError(t, err)
 		assert.Equal(t, spelling, *listed.SuppressedDestinationSummaries[0].EmailAddress)

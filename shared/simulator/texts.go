@@ -96,8 +96,7 @@ func (s *Simulator) sendText(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if refusal := request.refusal(); refusal != nil {
-		w.WriteHeader(http.StatusBadRequest)
-		writeJSON(w, refusal)
+		writeStatus(w, http.StatusBadRequest, refusal)
 		return
 	}
 	if request.DestinationPhoneNumber == Error500Number {
@@ -128,21 +127,15 @@ func (s *Simulator) acceptText(ctx context.Context, r textRequest) (id string, e
 
 // Texts lists the texts of the last days, newest first.
 func (s *Simulator) Texts(ctx context.Context) (texts []Text, err error) {
-	for query := (store.Query{Index: store.ByGroup, Partition: textsPartition, Descending: true, Limit: maxPageSize}); ; {
-		entries, err := s.options.Store.Query(ctx, query)
-		if err != nil || len(entries) == 0 {
-			return texts, err
+	query := store.Query{Index: store.ByGroup, Partition: textsPartition, Descending: true, Limit: maxPageSize}
+	err = store.EachDoc(ctx, s.options.Store, query, func(doc store.Doc) error {
+		t, err := textKind.Decode(doc)
+		if err == nil {
+			texts = append(texts, t)
 		}
-		for _, entry := range entries {
-			t, version, err := textKind.Load(ctx, s.options.Store, textKey(entry.Sort))
-			if err != nil {
-				return nil, err
-			}
-			if query.Before = entry.Sort; version != store.Absent {
-				texts = append(texts, t)
-			}
-		}
-	}
+		return err
+	})
+	return texts, err
 }
 
 // EraseTexts removes the texts that were sent with this sms.Text.Person.

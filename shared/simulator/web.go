@@ -178,7 +178,5 @@ func fail(w http.ResponseWriter, err error) {
 	case errors.Is(err, errLimit):
 		status, name = http.StatusUnprocessableEntity, "validation_error"
 	}
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	writeJSON(w, object{"statusCode": status, "name": name, "message": text})
+	writeStatus(w, status, object{"statusCode": status, "name": name, "message": text})
 }

@@ -79,6 +79,9 @@ const (
 	AnyVersion int64 = -1
 )
 
+// MaxWrites is the most that one Commit takes.
+const MaxWrites = 100
+
 // Write replaces or deletes an item on condition that Doc.Version is still its version.
 // A put stores Doc.Version + 1.
 type Write struct {
@@ -136,7 +139,7 @@ type Store interface {
 	Get(ctx context.Context, key Key) (Doc, error)
 	// GetMany reads any number of items consistently, leaving out the missing ones.
 	GetMany(ctx context.Context, keys []Key) (map[Key]Doc, error)
-	// Commit applies up to 100 writes to distinct items: all of them, or none and ErrConflict.
+	// Commit applies up to MaxWrites writes to distinct items: all of them, or none and ErrConflict.
 	Commit(ctx context.Context, writes ...Write) error
 	Query(ctx context.Context, q Query) ([]Entry, error)
 	// Add adds n, which may be zero or negative, to a counter and returns the new total.

@@ -13,9 +13,6 @@ import (
 	"github.com/posthaste-mail/posthaste/shared/store"
 )
 
-// writesPerCommit is the most that store.Store takes at once.
-const writesPerCommit = 100
-
 // Durable is a Queue with a copy of each message in a store. The copy is read
 // only on opening, so a message costs one put and one delete, and whatever was
 // in flight when the process died is visible again at once.
@@ -46,29 +43,14 @@ func OpenDurable(ctx context.Context, s store.Store, name string) (*Durable, err
 }
 
 func (d *Durable) restore(ctx context.Context) error {
-	q := store.Query{Index: store.ByGroup, Partition: d.partition, Limit: 1000}
-	for {
-		page, err := d.store.Query(ctx, q)
-		if err != nil || len(page) == 0 {
-			return err
+	return store.EachDoc(ctx, d.store, store.Query{Index: store.ByGroup, Partition: d.partition, Limit: 1000}, func(doc store.Doc) error {
+		if m, err := keptKind.Decode(doc); err != nil {
+			slog.Warn("skipping a queued message", "id", doc.ID, "error", err)
+		} else {
+			d.add(&entry{id: doc.ID, body: m.Body, visibleAt: m.VisibleAt, expires: doc.Expires})
 		}
-		keys := make([]store.Key, len(page))
-		for i, found := range page {
-			keys[i], q.After = dataKey(found.ID), found.Sort
-		}
-		docs, err := d.store.GetMany(ctx, keys)
-		if err != nil {
-			return err
-		}
-		for _, key := range keys {
-			m, err := keptKind.Decode(docs[key])
-			if err != nil {
-				slog.Warn("skipping a queued message", "id", key.ID, "error", err)
-				continue
-			}
-			d.add(&entry{id: key.ID, body: m.Body, visibleAt: m.VisibleAt, expires: docs[key].Expires})
-		}
-	}
+		return nil
+	})
 }
 
 // Stage prepares a message for a caller that commits it atomically with other
@@ -84,7 +66,7 @@ func (d *Durable) Stage(m queue.Message) (write store.Write, publish func()) {
 }
 
 func (d *Durable) Send(ctx context.Context, messages ...queue.Message) error {
-	for chunk := range slices.Chunk(messages, writesPerCommit) {
+	for chunk := range slices.Chunk(messages, store.MaxWrites) {
 		writes, publishers := make([]store.Write, len(chunk)), make([]func(), len(chunk))
 		for i, m := range chunk {
 			writes[i], publishers[i] = d.Stage(m)
@@ -100,7 +82,7 @@ func (d *Durable) Send(ctx context.Context, messages ...queue.Message) error {
 }
 
 func (d *Durable) remove(ctx context.Context, ids []string) error {
-	for chunk := range slices.Chunk(ids, writesPerCommit) {
+	for chunk := range slices.Chunk(ids, store.MaxWrites) {
 		writes := make([]store.Write, len(chunk))
 		for i, id := range chunk {
 			writes[i] = store.Remove(dataKey(id))

@@ -185,33 +185,17 @@ func (k *Keys) Revoke(ctx context.Context, id string) (Key, error) {
 }
 
 // List returns every stored key, oldest first.
-func (k *Keys) List(ctx context.Context) ([]Key, error) {
-	var keys []Key
-	for query := (store.Query{Index: store.ByGroup, Partition: partition, Limit: 100}); ; {
-		entries, err := k.Store.Query(ctx, query)
-		if err != nil {
-			return nil, err
-		}
-		items := make([]store.Key, len(entries))
-		for i, entry := range entries {
-			items[i], query.After = store.Key{Table: store.Data, ID: entry.ID}, entry.Sort
-		}
-		docs, err := k.Store.GetMany(ctx, items)
-		if err != nil {
-			return nil, err
-		}
-		for _, doc := range docs {
-			found, err := recordKind.Decode(doc)
-			if err != nil {
-				return nil, err
-			}
-			keys = append(keys, found.key())
-		}
-		if len(entries) < query.Limit {
-			slices.SortFunc(keys, func(a, b Key) int { return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.ID, b.ID)) })
-			return keys, nil
-		}
+func (k *Keys) List(ctx context.Context) (keys []Key, _ error) {
+	err := store.EachDoc(ctx, k.Store, store.Query{Index: store.ByGroup, Partition: partition, Limit: 100}, func(doc store.Doc) error {
+		found, err := recordKind.Decode(doc)
+		keys = append(keys, found.key())
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
+	slices.SortFunc(keys, func(a, b Key) int { return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.ID, b.ID)) })
+	return keys, nil
 }
 
 // CheckSettings refuses new settings that lack something which a key still uses.

@@ -17,7 +17,6 @@ const (
 
 	markPartition = "rollup-marks"
 	markFormat    = "%013d#%013d" // when the recount is due, and the start of the span to recount
-	marksAtOnce   = 100           // as many as one commit can delete
 	// clockError is how far the sweeper's clock may lead ours. Without it, a mark could ask for a recount that is already made.
 	clockError = 5 * time.Second
 	// frozenAfter is the age at which recounts stop, because some of a span's tasks will soon have expired.
@@ -80,12 +79,8 @@ func recountDelay(age time.Duration) time.Duration {
 // recountMarked deletes a mark only after its recount, so a crash repeats work and loses none.
 func (j rollupJob) recountMarked(ctx context.Context) error {
 	now := j.Host.Now()
-	due := store.Query{Index: store.ByGroup, Partition: markPartition, Before: fmt.Sprintf(markFormat, now.UnixMilli()+1, 0), Limit: marksAtOnce}
-	for {
-		marks, err := j.Store.Query(ctx, due)
-		if err != nil || len(marks) == 0 {
-			return err
-		}
+	due := store.Query{Index: store.ByGroup, Partition: markPartition, Before: fmt.Sprintf(markFormat, now.UnixMilli()+1, 0), Limit: store.MaxWrites}
+	return store.EachPage(ctx, j.Store, due, func(marks []store.Entry) error {
 		var requests []request
 		var removals []store.Write
 		for _, mark := range marks {
@@ -101,9 +96,6 @@ func (j rollupJob) recountMarked(ctx context.Context) error {
 		if err := j.refreshDays(ctx, requests...); err != nil {
 			return err
 		}
-		if err := j.Store.Commit(ctx, removals...); err != nil || len(marks) < marksAtOnce {
-			return err
-		}
-		due.After = marks[len(marks)-1].Sort
-	}
+		return j.Store.Commit(ctx, removals...)
+	})
 }

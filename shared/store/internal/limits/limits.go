@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	MaxWrites = 100
+	MaxWrites = store.MaxWrites
 	MaxBody   = 300 << 10
 	MaxBlob   = 16 << 20
-	MaxKey    = 1024 // an id, a partition or a sort key
+	maxKey    = 1024 // an id, a partition or a sort key
 )
 
 // Writes checks the arguments of a Commit.
@@ -42,7 +42,7 @@ func write(w store.Write) error {
 	doc := w.Doc
 	switch {
 	case !Possible(doc.Key):
-		return fmt.Errorf("an item needs a known table and an id of 1 to %d bytes of UTF-8", MaxKey)
+		return fmt.Errorf("an item needs a known table and an id of 1 to %d bytes of UTF-8", maxKey)
 	case w.Delete:
 		return nil
 	case len(doc.Body) > MaxBody || !utf8.Valid(doc.Body):
@@ -54,7 +54,7 @@ func write(w store.Write) error {
 	}
 	for index, place := range doc.IndexKeys {
 		if index.Table() != doc.Table || !isKey(place.Partition) || !isKey(place.Sort) {
-			return fmt.Errorf("index %s covers table %s, with keys of 1 to %d bytes of UTF-8", index, index.Table(), MaxKey)
+			return fmt.Errorf("index %s covers table %s, with keys of 1 to %d bytes of UTF-8", index, index.Table(), maxKey)
 		}
 	}
 	return nil
@@ -65,7 +65,7 @@ func Possible(key store.Key) bool {
 	return (key.Table == store.Tasks || key.Table == store.Data) && isKey(key.ID)
 }
 
-func isKey(s string) bool { return s != "" && len(s) <= MaxKey && utf8.ValidString(s) }
+func isKey(s string) bool { return s != "" && len(s) <= maxKey && utf8.ValidString(s) }
 
 // Query checks q, and reports whether anything could match it. A bound can be
 // a cursor from outside; one that no key could equal matches nothing.
