@@ -10,7 +10,7 @@ import (
 )
 
 func (a *App) Sender() *delivery.Sender {
-	fillCode := func(t *task.Task, m message.Message) (message.Message, error) { return code.Filler(a.Ring)(t, m), nil }
+	fillCode := func(_ *task.Task, m message.Message) (message.Message, error) { return code.Fill(a.Ring, m), nil }
 	return &delivery.Sender{
 		Tasks: a.Tasks(), Bodies: a.Bodies(), Settings: a.Settings,
 		Router: a.Router(), Waker: a.Waker(), Suppressions: a.Suppressions(), DeadLetters: a.DeadLetters,

@@ -27,30 +27,21 @@ var wakeUpKind = store.Kind[WakeUp]{Name: "wake-up", Format: 1}
 // reviewID stands in place of a task's id. A release that does not know it finds no such task, and does nothing.
 const reviewID = "review-held"
 
-// ReviewsHeld reports that the call is about all held mail, and not about one task.
-func (c WakeUp) ReviewsHeld() bool { return c.ID == reviewID }
+// ReviewsHeld reports that the wake-up is about all held mail, and not about one task.
+func (w WakeUp) ReviewsHeld() bool { return w.ID == reviewID }
 
 // Body is the message that names a task.
 func Body(id string) string { return WakeUp{ID: id}.body() }
 
-func (c WakeUp) body() string { return wakeUpKind.EncodeMessage(c) }
+func (w WakeUp) body() string { return wakeUpKind.EncodeMessage(w) }
 
 // Read decodes a message's body.
 func Read(body string) (WakeUp, error) {
-	c, err := wakeUpKind.DecodeMessage(body)
-	if err == nil && (c.ID == "" || len(c.ID) > 64) {
+	w, err := wakeUpKind.DecodeMessage(body)
+	if err == nil && (w.ID == "" || len(w.ID) > 64) {
 		err = fmt.Errorf("%w: the message names no task", store.ErrUndecodable)
 	}
-	return c, err
-}
-
-// TaskID reads a Body.
-func TaskID(body string) (string, error) {
-	c, err := Read(body)
-	if err != nil {
-		return "", err
-	}
-	return c.ID, nil
+	return w, err
 }
 
 // Waker chooses between a queue delay and a Scheduler one-shot.

@@ -105,12 +105,12 @@ func TestNoWakeUpsNeedNoQueue(t *testing.T) {
 
 func TestABodyNamesOneTask(t *testing.T) {
 	require.Equal(t, `{"format":1,"id":"a"}`, queue.Body("a"))
-	id, err := queue.TaskID(queue.Body("a"))
+	wakeUp, err := queue.Read(queue.Body("a"))
 	require.NoError(t, err)
-	require.Equal(t, "a", id)
+	require.Equal(t, "a", wakeUp.ID)
 
 	for _, body := range []string{"", "a", "null", `{"id":"a"}`, `{"format":1,"id":1}`, queue.Body(""), queue.Body(strings.Repeat("a", 65))} {
-		_, err := queue.TaskID(body)
+		_, err := queue.Read(body)
 		require.ErrorIs(t, err, store.ErrUndecodable, body)
 	}
 }

@@ -18,7 +18,7 @@ const maxEventBytes = 256 << 10
 
 // routes is the deployed API, plus the routes under /dev that only local mode has.
 func (s *Server) routes() http.Handler {
-	server := web.Server(s.App)
+	server := web.Handler(s.App)
 	server.Handle("POST /dev/ses-events", apikey.Admin, s.sesEvents(server))
 	server.Handle("GET /dev/alerts", apikey.Read, s.AlertsHandler())
 	if sim := s.anySimulator(); sim != nil {

@@ -2,8 +2,6 @@
 package web
 
 import (
-	"net/http"
-
 	"github.com/posthaste-mail/posthaste/shared/app"
 	"github.com/posthaste-mail/posthaste/shared/ingress/api"
 	"github.com/posthaste-mail/posthaste/shared/ingress/console"
@@ -11,14 +9,10 @@ import (
 	"github.com/posthaste-mail/posthaste/shared/service/apikey"
 )
 
-// Handler is the whole HTTP API.
-func Handler(a *app.App) http.Handler { return Server(a) }
-
-// Server is Handler for local mode, which adds routes of its own.
-func Server(a *app.App) *api.Server {
+// Handler is the whole HTTP API. Local mode adds routes of its own to it.
+func Handler(a *app.App) *api.Server {
 	server := api.New(a.Keys(), a.Log)
 	server.Keys()
-	server.CurrentKey()
 	server.Unsubscribe(a.Unsubscriber())
 	server.Handle("GET "+console.Path, apikey.Public, console.Handler())
 	server.Handle("GET "+console.Path+"/", apikey.Public, console.Handler())

@@ -2,9 +2,7 @@ package api
 
 import (
 	"context"
-	"time"
 
-	"github.com/posthaste-mail/posthaste/shared/mail/phone"
 	"github.com/posthaste-mail/posthaste/shared/service/apikey"
 	"github.com/posthaste-mail/posthaste/shared/service/challenge"
 )
@@ -47,48 +45,15 @@ type challengeRedemption struct {
 	}
 }
 
-type challengeStatus struct {
-	ID           string             `json:"id" doc:"Whoever has it can check and resend the code."`
-	State        challenge.State    `json:"status" enum:"pending,verified,used,locked,expired"`
-	Delivery     challenge.Delivery `json:"delivery" enum:"on_its_way,sent,delayed,failed"`
-	Reference    string             `json:"reference" doc:"Also shown in the email with the current code."`
-	Digits       int                `json:"digits"`
-	ExpiresAt    time.Time          `json:"expires_at"`
-	ExpiresIn    int                `json:"expires_in" doc:"Seconds."`
-	ResendAfter  int                `json:"resend_after" doc:"Seconds until the cooldown is over."`
-	ChecksLeft   int                `json:"checks_left"`
-	SendsLeft    int                `json:"sends_left"`
-	EmailID      string             `json:"email_id,omitempty" doc:"The latest email. Secret keys only."`
-	SMSAvailable bool               `json:"sms_available" doc:"The challenge has a number that can be texted."`
-	SMS          textStatus         `json:"sms,omitzero" doc:"Present if a text can be sent or has been."`
-}
-
-// textStatus is challenge.TextStatus with its public names.
-type textStatus struct {
-	Phone       string             `json:"phone" doc:"Masked."`
-	Delivery    challenge.Delivery `json:"delivery,omitempty" enum:"on_its_way,sent,unknown" doc:"Of the latest text, if there is one."`
-	ResendAfter int                `json:"resend_after" doc:"Seconds until the cooldown for texts is over."`
-	SendsLeft   int                `json:"sends_left"`
-}
+// These give the answers their names in /openapi.json.
+type (
+	challengeStatus challenge.Status
+	challengeProof  challenge.Proof
+	provenAddress   challenge.Proven
+)
 
 func challengeStatusOf(s challenge.Status, err error) (challengeStatus, error) {
-	return challengeStatus{
-		ID: s.ID, State: s.State, Delivery: s.Delivery, Reference: s.Reference, Digits: s.Digits,
-		ExpiresAt: s.ExpiresAt, ExpiresIn: s.ExpiresIn, ResendAfter: s.ResendAfter, ChecksLeft: s.ChecksLeft, SendsLeft: s.SendsLeft,
-		EmailID: s.EmailID, SMSAvailable: s.SMSAvailable, SMS: textStatus(s.SMS),
-	}, err
-}
-
-type challengeProof struct {
-	Token     string    `json:"token" doc:"For the backend to redeem."`
-	ExpiresAt time.Time `json:"expires_at"`
-}
-
-// provenAddress is challenge.Proven with its public names.
-type provenAddress struct {
-	Channel challenge.Channel `json:"channel,omitempty" enum:"email,sms" doc:"Present if the request gave channels."`
-	Email   string            `json:"email,omitempty" doc:"Absent only if the channel is sms, since a texted code does not prove the mailbox."`
-	Phone   phone.Number      `json:"phone,omitempty" doc:"Present if the channel is sms."`
+	return challengeStatus(s), err
 }
 
 // Challenges mounts the routes for one-time codes, and the browser client that calls them.

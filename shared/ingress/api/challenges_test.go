@@ -40,8 +40,8 @@ func (p loginPage) fetch(route, body string, headers ...string) apitest.Answer {
 }
 
 func (p loginPage) mail(id string) message.Message {
-	queued, content := p.Stored(p.t, p.Call("GET /challenges/"+id, "").String("email_id"))
-	return code.Filler(p.App.Ring)(queued, content)
+	_, content := p.Stored(p.t, p.Call("GET /challenges/"+id, "").String("email_id"))
+	return code.Fill(p.App.Ring, content)
 }
 
 func TestALoginOverHTTP(t *testing.T) {

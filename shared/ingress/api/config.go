@@ -33,7 +33,8 @@ func (s *Server) Config(bundles bundle.Service) {
 
 func (c caller) author() bundle.Author { return bundle.Author{KeyID: c.key.ID, KeyName: c.key.Name} }
 
-type configVersion struct {
+// ConfigVersion is the answer to GET /config.
+type ConfigVersion struct {
 	bundle.Version
 	Files         settings.Files `json:"files" doc:"The text of every file in force, by path. It includes the built-in ones that nothing replaces."`
 	Edited        []string       `json:"edited" doc:"The files that editors have changed, and that no admin has approved."`
@@ -44,16 +45,16 @@ type configVersion struct {
 
 func (c config) get(ctx context.Context, _ caller, in *struct {
 	Version string `query:"version" pattern:"^[0-9]{1,9}$" doc:"An earlier version's number; 0 is the built-in settings."`
-}) (configVersion, error) {
+}) (ConfigVersion, error) {
 	read := c.bundles.Latest
 	if number, err := strconv.Atoi(in.Version); err == nil {
 		read = func(ctx context.Context) (*bundle.Snapshot, error) { return c.bundles.Read(ctx, number) }
 	}
 	found, err := read(ctx)
 	if err != nil {
-		return configVersion{}, err
+		return ConfigVersion{}, err
 	}
-	answer := configVersion{Version: found.Version, Files: found.All(), Edited: found.All().Changed(found.Approved()), Hidden: found.Hidden()}
+	answer := ConfigVersion{Version: found.Version, Files: found.All(), Edited: found.All().Changed(found.Approved()), Hidden: found.Hidden()}
 	if found.Err != nil {
 		answer.Unusable = found.Err.Error()
 	} else {
@@ -70,12 +71,13 @@ type configPush struct {
 	DryRun  bool              `json:"dry_run,omitempty" doc:"Check everything and store nothing. The answer describes the live version."`
 }
 
-type configPushed struct {
+// ConfigPushed is the answer to PUT /config.
+type ConfigPushed struct {
 	bundle.Version
 	bundle.Plan
 }
 
-func (c config) push(ctx context.Context, who caller, in *struct{ Body configPush }) (answer configPushed, err error) {
+func (c config) push(ctx context.Context, who caller, in *struct{ Body configPush }) (answer ConfigPushed, err error) {
 	if _, ok := in.Body.Files[settings.YAMLFile]; !ok {
 		return answer, fault.Field("files", "missing_required_field", "include %s, even if it is empty", settings.YAMLFile)
 	}
@@ -126,8 +128,8 @@ func (c config) rollback(ctx context.Context, who caller, in *struct{ Body *conf
 	return answer, err
 }
 
-// MailType is a type as a sender needs to know it.
-type MailType struct {
+// mailType is a type as a sender needs to know it.
+type mailType struct {
 	Name       string      `json:"name"`
 	Lane       policy.Lane `json:"lane"`
 	Secret     bool        `json:"secret"`
@@ -135,10 +137,10 @@ type MailType struct {
 	QuotaShare float64     `json:"quota_share" doc:"The part of the provider's 24-hour quota at which its lane stops."`
 }
 
-func (c config) types(context.Context, caller, *struct{}) (list[MailType], error) {
+func (c config) types(context.Context, caller, *struct{}) (list[mailType], error) {
 	current := c.bundles.Current()
-	return listOf(mapped(slices.Sorted(maps.Keys(current.Types)), func(name string) MailType {
+	return listOf(mapped(slices.Sorted(maps.Keys(current.Types)), func(name string) mailType {
 		t := current.Types[name]
-		return MailType{Name: name, Lane: t.Lane, Secret: t.IsSecret(), Deadline: t.Deadline.Seconds(), QuotaShare: current.Budget.Shares()[t.Lane]}
+		return mailType{Name: name, Lane: t.Lane, Secret: t.IsSecret(), Deadline: t.Deadline.Seconds(), QuotaShare: current.Budget.Shares()[t.Lane]}
 	}), ""), nil
 }

@@ -66,7 +66,8 @@ type listEmailSummary struct {
 }
 
 func mailListOf(found tasks.Page, now time.Time) listEmailSummary {
-	page := listEmailSummary{list: listOf(summariesOf(found.Tasks, now), found.Next)}
+	summaries := mapped(found.Tasks, func(t *task.Task) EmailSummary { return summaryOf(t, now) })
+	page := listEmailSummary{list: listOf(summaries, found.Next)}
 	ids := make([]string, len(found.Unreadable))
 	for i, u := range found.Unreadable {
 		ids[i] = u.ID

@@ -9,15 +9,13 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/posthaste-mail/posthaste/shared/base/fault"
+	"github.com/posthaste-mail/posthaste/shared/client"
 	"github.com/posthaste-mail/posthaste/shared/mail/task"
 	"github.com/posthaste-mail/posthaste/shared/service/intake"
 )
 
-const (
-	// maxMailBody is Lambda's limit on a request, which local mode keeps too.
-	maxMailBody = 6 << 20
-	maxBatch    = 100
-)
+// maxMailBody is Lambda's limit on a request, which local mode keeps too.
+const maxMailBody = 6 << 20
 
 type sendInput struct {
 	IdempotencyKey string `header:"Idempotency-Key" doc:"Makes a repeat return the first answer. An event_id takes precedence."`
@@ -120,8 +118,8 @@ func readBatch(body []byte, key, userAgent string) ([]intake.Item, error) {
 		return nil, err
 	}
 	var texts []jsontext.Value
-	if json.Unmarshal(body, &texts, syntaxOnly) != nil || len(texts) == 0 || len(texts) > maxBatch {
-		return nil, fault.Field("body", "invalid_batch", "send an array of 1 to %d emails", maxBatch)
+	if json.Unmarshal(body, &texts, syntaxOnly) != nil || len(texts) == 0 || len(texts) > client.MaxBatch {
+		return nil, fault.Field("body", "invalid_batch", "send an array of 1 to %d emails", client.MaxBatch)
 	}
 	items := make([]intake.Item, len(texts))
 	for i, text := range texts {

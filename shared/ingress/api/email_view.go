@@ -40,31 +40,22 @@ type EmailSummary struct {
 	Tags       []task.Tag       `json:"tags"`
 	Recipients []EmailRecipient `json:"recipients" doc:"Each one's own outcome. The state is delivered even if only some of them got the email."`
 
-	TypeChoice
-	EventID           string     `json:"event_id,omitempty"`
-	OccurredAt        time.Time  `json:"occurred_at"`
-	NextAttemptAt     *time.Time `json:"next_attempt_at,omitempty"`
-	PossibleDuplicate bool       `json:"possible_duplicate"`
-	DeliveryObserved  bool       `json:"delivery_observed" doc:"False if the provider that took it reports no deliveries: accepted is then final."`
-	ResendOf          string     `json:"resend_of,omitempty"`
-	ResentAs          string     `json:"resent_as,omitempty"`
-	Closed            bool       `json:"closed" doc:"No further attempt will be made. Only the provider's events can still change its state."`
-	DeadLetter        bool       `json:"dead_letter" doc:"It awaits an operator, and can be dismissed."`
-	Resendable        bool       `json:"resendable" doc:"A resend would make a new email, if the content is still kept."`
-	SafeToResend      bool       `json:"safe_to_resend" doc:"It is resendable, and it bounced or was never sent."`
-}
-
-// TypeChoice is a mail's type, what follows from it, and what chose it.
-type TypeChoice struct {
-	Type       string          `json:"type"`
-	Lane       policy.Lane     `json:"lane"`
-	Secret     bool            `json:"secret" doc:"Its content can be neither read back nor resent."`
-	TypeSource task.TypeSource `json:"type_source,omitempty" doc:"What chose the type: request, rule, key or default."`
-	TypeRule   string          `json:"type_rule,omitempty" doc:"The rule that chose it, as it stood then."`
-}
-
-func typeChoiceOf(t *task.Task) TypeChoice {
-	return TypeChoice{Type: t.Type, Lane: t.Lane, Secret: t.IsSecret(), TypeSource: t.TypeSource, TypeRule: t.TypeRule}
+	Type              string          `json:"type"`
+	Lane              policy.Lane     `json:"lane"`
+	Secret            bool            `json:"secret" doc:"Its content can be neither read back nor resent."`
+	TypeSource        task.TypeSource `json:"type_source,omitempty" doc:"What chose the type: request, rule, key or default."`
+	TypeRule          string          `json:"type_rule,omitempty" doc:"The rule that chose it, as it stood then."`
+	EventID           string          `json:"event_id,omitempty"`
+	OccurredAt        time.Time       `json:"occurred_at"`
+	NextAttemptAt     *time.Time      `json:"next_attempt_at,omitempty"`
+	PossibleDuplicate bool            `json:"possible_duplicate"`
+	DeliveryObserved  bool            `json:"delivery_observed" doc:"False if the provider that took it reports no deliveries: accepted is then final."`
+	ResendOf          string          `json:"resend_of,omitempty"`
+	ResentAs          string          `json:"resent_as,omitempty"`
+	Closed            bool            `json:"closed" doc:"No further attempt will be made. Only the provider's events can still change its state."`
+	DeadLetter        bool            `json:"dead_letter" doc:"It awaits an operator, and can be dismissed."`
+	Resendable        bool            `json:"resendable" doc:"A resend would make a new email, if the content is still kept."`
+	SafeToResend      bool            `json:"safe_to_resend" doc:"It is resendable, and it bounced or was never sent."`
 }
 
 // Email is everything that may be shown of a mail.
@@ -128,7 +119,8 @@ func summaryOf(t *task.Task, now time.Time) EmailSummary {
 	summary := EmailSummary{
 		EmailStatus: statusOf(t), Project: t.Project.String(), MessageID: acceptance.MessageID, From: t.From, Subject: t.Subject,
 		To: addressesIn(t, ""), Cc: addressesIn(t, "cc"), Bcc: addressesIn(t, "bcc"), Tags: append([]task.Tag{}, t.Tags...),
-		TypeChoice: typeChoiceOf(t), EventID: t.EventID, OccurredAt: cmp.Or(t.OccurredAt, t.CreatedAt),
+		Type: t.Type, Lane: t.Lane, Secret: t.IsSecret(), TypeSource: t.TypeSource, TypeRule: t.TypeRule,
+		EventID: t.EventID, OccurredAt: cmp.Or(t.OccurredAt, t.CreatedAt),
 		PossibleDuplicate: t.PossibleDuplicate, DeliveryObserved: !acceptance.Unobserved, ResendOf: t.ResendOf, ResentAs: t.ResentAs,
 		Closed: t.Closed(), DeadLetter: t.DeadLetter(now), Resendable: t.Resendable(), SafeToResend: recovery.SafeToResend(t),
 		Recipients: mapped(t.Recipients, func(r task.Recipient) EmailRecipient {
@@ -142,10 +134,6 @@ func summaryOf(t *task.Task, now time.Time) EmailSummary {
 		summary.NextAttemptAt = orNull(t.Due)
 	}
 	return summary
-}
-
-func summariesOf(found []*task.Task, now time.Time) []EmailSummary {
-	return mapped(found, func(t *task.Task) EmailSummary { return summaryOf(t, now) })
 }
 
 // emailOf adds the task's history and, unless it is nil, its content.
@@ -181,8 +169,8 @@ func recipientStatus(t *task.Task, r task.Recipient) task.RecipientStatus {
 
 // lastEvent maps the state to one of Resend's event names. It uses no others, because some SDKs refuse a name that they do not know.
 func lastEvent(t *task.Task) string {
-	anyone := func(fate task.RecipientStatus) bool {
-		return slices.ContainsFunc(t.Recipients, func(r task.Recipient) bool { return r.Status() == fate })
+	anyone := func(status task.RecipientStatus) bool {
+		return slices.ContainsFunc(t.Recipients, func(r task.Recipient) bool { return r.Status() == status })
 	}
 	switch {
 	case anyone(task.RecipientComplained):

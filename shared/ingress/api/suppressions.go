@@ -19,7 +19,8 @@ type suppressionRequest struct {
 	Cause suppression.Cause `json:"cause,omitempty" enum:"manual,bounce,complaint,unsubscribe" doc:"manual, the default, and bounce stop all email; the others only bulk."`
 }
 
-type suppressionView struct {
+// SuppressionView says what mail to an address is stopped, and why.
+type SuppressionView struct {
 	Email       string                          `json:"email"`
 	Stops       string                          `json:"stops" enum:"all,bulk,nothing"`
 	Causes      map[suppression.Cause]time.Time `json:"causes" doc:"Each cause, and since when: manual, bounce, complaint, unsubscribe or repeated_bounce."`
@@ -44,7 +45,7 @@ type providerCheck struct {
 	CheckProviders bool `query:"check_providers" doc:"Also ask SES about its own list, which can take a few seconds."`
 }
 
-func (view suppressionView) with(entries []suppression.ProviderEntry, failure error) suppressionView {
+func (view SuppressionView) with(entries []suppression.ProviderEntry, failure error) SuppressionView {
 	if view.AtProviders = entries; len(entries) > 0 && view.Stops == "nothing" {
 		view.Stops = "bulk"
 	}
@@ -54,8 +55,8 @@ func (view suppressionView) with(entries []suppression.ProviderEntry, failure er
 	return view
 }
 
-func viewSuppression(entry suppression.Entry) suppressionView {
-	view := suppressionView{Email: entry.Address, Stops: "nothing", Causes: map[suppression.Cause]time.Time{}}
+func viewSuppression(entry suppression.Entry) SuppressionView {
+	view := SuppressionView{Email: entry.Address, Stops: "nothing", Causes: map[suppression.Cause]time.Time{}}
 	if entry.Stops(policy.Bulk) {
 		view.Stops, view.Causes = "bulk", entry.Causes
 	}
@@ -71,12 +72,12 @@ func (s *Server) Suppressions(suppressions suppression.List) {
 		func(ctx context.Context, _ caller, in *struct {
 			Cursor string `query:"cursor" maxLength:"320"`
 			Limit  int    `query:"limit" minimum:"1" maximum:"1000" default:"100"`
-		}) (list[suppressionView], error) {
+		}) (list[SuppressionView], error) {
 			entries, next, err := suppressions.Page(ctx, in.Cursor, in.Limit)
 			return listOf(mapped(entries, viewSuppression), next), err
 		})
 	handle(s, route{id: "addSuppression", pattern: "POST /suppressions", scope: apikey.Admin, summary: "Suppress an address"},
-		func(ctx context.Context, _ caller, in *struct{ Body suppressionRequest }) (suppressionView, error) {
+		func(ctx context.Context, _ caller, in *struct{ Body suppressionRequest }) (SuppressionView, error) {
 			return withAddress(in.Body.Email, func(address string) (suppression.Entry, error) {
 				if err := suppression.CheckAddable("email", address); err != nil {
 					return suppression.Entry{}, err
@@ -100,10 +101,10 @@ func (s *Server) Suppressions(suppressions suppression.List) {
 			return suppressionImport{Imported: len(additions)}, suppressions.Import(ctx, additions)
 		})
 
-	get := func(ctx context.Context, email string, check providerCheck) (suppressionView, error) {
+	get := func(ctx context.Context, email string, check providerCheck) (SuppressionView, error) {
 		address, err := message.PastedAddress("email", email)
 		if err != nil {
-			return suppressionView{}, err
+			return SuppressionView{}, err
 		}
 		entry, err := suppressions.Get(ctx, address)
 		view := viewSuppression(entry)
@@ -125,7 +126,7 @@ func (s *Server) Suppressions(suppressions suppression.List) {
 		}
 		return view, err
 	}
-	lift := func(ctx context.Context, email string) (suppressionView, error) {
+	lift := func(ctx context.Context, email string) (SuppressionView, error) {
 		return withAddress(email, func(address string) (suppression.Entry, error) {
 			return suppression.Entry{Address: address}, suppressions.Lift(ctx, address)
 		})
@@ -134,11 +135,11 @@ func (s *Server) Suppressions(suppressions suppression.List) {
 		func(ctx context.Context, _ caller, in *struct {
 			emailInPath
 			providerCheck
-		}) (suppressionView, error) {
+		}) (SuppressionView, error) {
 			return get(ctx, in.Email, in.providerCheck)
 		})
 	handle(s, route{id: "liftSuppression", pattern: "DELETE /suppressions/{email}", scope: apikey.Admin, summary: "Lift a suppression, here and at SES"},
-		func(ctx context.Context, _ caller, in *emailInPath) (suppressionView, error) {
+		func(ctx context.Context, _ caller, in *emailInPath) (SuppressionView, error) {
 			return lift(ctx, in.Email)
 		})
 
@@ -147,19 +148,19 @@ func (s *Server) Suppressions(suppressions suppression.List) {
 		func(ctx context.Context, _ caller, in *struct {
 			emailInQuery
 			providerCheck
-		}) (suppressionView, error) {
+		}) (SuppressionView, error) {
 			return get(ctx, restorePlus(in.Email), in.providerCheck)
 		})
 	handle(s, route{id: "liftSuppressionEntry", pattern: "DELETE /suppressions/entry", scope: apikey.Admin, summary: "Lift the suppression of an address in the query"},
-		func(ctx context.Context, _ caller, in *emailInQuery) (suppressionView, error) {
+		func(ctx context.Context, _ caller, in *emailInQuery) (SuppressionView, error) {
 			return lift(ctx, restorePlus(in.Email))
 		})
 }
 
-func withAddress(email string, use func(normal string) (suppression.Entry, error)) (suppressionView, error) {
+func withAddress(email string, use func(normal string) (suppression.Entry, error)) (SuppressionView, error) {
 	address, err := message.ParseAddress("email", email)
 	if err != nil {
-		return suppressionView{}, err
+		return SuppressionView{}, err
 	}
 	entry, err := use(address.Normal())
 	return viewSuppression(entry), err

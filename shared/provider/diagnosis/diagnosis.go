@@ -29,7 +29,5 @@ func Answer(outcome task.Outcome, detail string) provider.Result {
 
 // Misconfigured is the Answer for a fault in the provider's set-up.
 func Misconfigured(fault provider.Fault, detail string) provider.Result {
-	result := Answer(task.OutcomeMisconfigured, detail)
-	result.Fault = fault
-	return result
+	return Verdict{Outcome: task.OutcomeMisconfigured, Fault: fault}.Answer(detail)
 }

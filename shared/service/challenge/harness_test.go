@@ -127,7 +127,7 @@ func (w *world) mail(id string) (*task.Task, message.Message) {
 	t := w.task(w.look(id).EmailID)
 	m, err := w.Bodies.Get(w.t.Context(), t)
 	require.NoError(w.t, err)
-	return t, code.Filler(w.Ring)(t, m)
+	return t, code.Fill(w.Ring, m)
 }
 
 func (w *world) task(id string) *task.Task {

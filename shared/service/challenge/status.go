@@ -23,22 +23,21 @@ const (
 // a fixed time, because the mail's real progress would reveal a suppressed address.
 const onItsWayFor = 10 * time.Second
 
-// Status is a challenge as its holder sees it.
+// Status is a challenge as its holder sees it. Its JSON is public. It has ExpiresIn for callers whose clocks cannot be trusted.
 type Status struct {
-	ID          string
-	State       State
-	Delivery    Delivery
-	Reference   string
-	Digits      int
-	ExpiresAt   time.Time
-	ExpiresIn   int // seconds, for callers whose clocks cannot be trusted
-	ResendAfter int // seconds
-	ChecksLeft  int
-	SendsLeft   int
-	// EmailID names the latest mail, for a backend only.
-	EmailID      string
-	SMSAvailable bool
-	SMS          TextStatus
+	ID           string     `json:"id" doc:"Whoever has it can check and resend the code."`
+	State        State      `json:"status" enum:"pending,verified,used,locked,expired"`
+	Delivery     Delivery   `json:"delivery" enum:"on_its_way,sent,delayed,failed"`
+	Reference    string     `json:"reference" doc:"Also shown in the email with the current code."`
+	Digits       int        `json:"digits"`
+	ExpiresAt    time.Time  `json:"expires_at"`
+	ExpiresIn    int        `json:"expires_in" doc:"Seconds."`
+	ResendAfter  int        `json:"resend_after" doc:"Seconds until the cooldown is over."`
+	ChecksLeft   int        `json:"checks_left"`
+	SendsLeft    int        `json:"sends_left"`
+	EmailID      string     `json:"email_id,omitempty" doc:"The latest email. Secret keys only."`
+	SMSAvailable bool       `json:"sms_available" doc:"The challenge has a number that can be texted."`
+	SMS          TextStatus `json:"sms,omitzero" doc:"Present if a text can be sent or has been."`
 }
 
 // Status reads a challenge.

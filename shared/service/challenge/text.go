@@ -106,12 +106,12 @@ func (s *call) submit(ctx context.Context, c *challenge, t *text) sms.Outcome {
 // Person is the sms.Text's field of that name, for an address in normal form.
 func Person(ring keyring.Ring, address string) string { return hash(ring, "person", address) }
 
-// TextStatus is a challenge's second channel as its holder sees it.
+// TextStatus is a challenge's second channel as its holder sees it. Its JSON is public.
 type TextStatus struct {
-	Phone       string // masked
-	Delivery    Delivery
-	ResendAfter int // seconds
-	SendsLeft   int
+	Phone       string   `json:"phone" doc:"Masked."`
+	Delivery    Delivery `json:"delivery,omitempty" enum:"on_its_way,sent,unknown" doc:"Of the latest text, if there is one."`
+	ResendAfter int      `json:"resend_after" doc:"Seconds until the cooldown for texts is over."`
+	SendsLeft   int      `json:"sends_left"`
 }
 
 // textStatus is zero unless the challenge's phone can be texted or has been.

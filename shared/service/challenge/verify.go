@@ -12,10 +12,10 @@ import (
 	"github.com/posthaste-mail/posthaste/shared/service/challenge/code"
 )
 
-// Proof is the answer to the right code.
+// Proof is the answer to the right code. Its JSON is public.
 type Proof struct {
-	Token     string
-	ExpiresAt time.Time
+	Token     string    `json:"token" doc:"For the backend to redeem."`
+	ExpiresAt time.Time `json:"expires_at"`
 }
 
 // Verify checks a code. Right and wrong guesses commit the same items before
@@ -71,11 +71,11 @@ func (r Redemption) accepts(channel Channel) bool {
 	return slices.Contains(r.Channels, channel) || len(r.Channels) == 0 && channel == Email
 }
 
-// Proven is an address or a number, never both.
+// Proven is an address or a number, never both. Its JSON is public.
 type Proven struct {
-	Channel Channel
-	Email   string
-	Phone   phone.Number
+	Channel Channel      `json:"channel,omitempty" enum:"email,sms" doc:"Present if the request gave channels."`
+	Email   string       `json:"email,omitempty" doc:"Absent only if the channel is sms, since a texted code does not prove the mailbox."`
+	Phone   phone.Number `json:"phone,omitempty" doc:"Present if the channel is sms."`
 }
 
 // Redeem returns what was proven to exactly one caller, who must be the backend.

@@ -10,7 +10,6 @@ import (
 
 	"github.com/posthaste-mail/posthaste/shared/base/keyring"
 	"github.com/posthaste-mail/posthaste/shared/mail/message"
-	"github.com/posthaste-mail/posthaste/shared/mail/task"
 )
 
 // Derive returns the seed's code. Taking at most ten digits from 64 bits leaves a bias below one in a billion.
@@ -47,14 +46,12 @@ func Normalise(typed string, digits int) (string, bool) {
 	return code.String(), code.Len() == digits
 }
 
-// Filler returns the sender's last step before MIME, which puts the code in its placeholder's place.
-func Filler(ring keyring.Ring) func(*task.Task, message.Message) message.Message {
-	return func(_ *task.Task, m message.Message) message.Message {
-		if m.Code == nil {
-			return m
-		}
-		fill := strings.NewReplacer(m.Code.Placeholder, Derive(ring, m.Code.Seed, m.Code.Digits)).Replace
-		m.Subject, m.Text, m.HTML, m.Code = fill(m.Subject), fill(m.Text), fill(m.HTML), nil
+// Fill puts the code in its placeholder's place. It is the sender's last step before MIME.
+func Fill(ring keyring.Ring, m message.Message) message.Message {
+	if m.Code == nil {
 		return m
 	}
+	fill := strings.NewReplacer(m.Code.Placeholder, Derive(ring, m.Code.Seed, m.Code.Digits)).Replace
+	m.Subject, m.Text, m.HTML, m.Code = fill(m.Subject), fill(m.Text), fill(m.HTML), nil
+	return m
 }

@@ -45,11 +45,11 @@ func TestNormalise(t *testing.T) {
 	}
 }
 
-func TestFillerTouchesOnlyMailWithACode(t *testing.T) {
+func TestFillTouchesOnlyMailWithACode(t *testing.T) {
 	plain := message.Message{Subject: "a HOLE", Text: "HOLE HOLE", HTML: "<b>HOLE</b>"}
-	assert.Equal(t, plain, Filler(ring)(nil, plain))
+	assert.Equal(t, plain, Fill(ring, plain))
 
 	plain.Code = &message.Code{Placeholder: "HOLE", Seed: "seed", Digits: 6}
 	code := Derive(ring, "seed", 6)
-	assert.Equal(t, message.Message{Subject: "a " + code, Text: code + " " + code, HTML: "<b>" + code + "</b>"}, Filler(ring)(nil, plain))
+	assert.Equal(t, message.Message{Subject: "a " + code, Text: code + " " + code, HTML: "<b>" + code + "</b>"}, Fill(ring, plain))
 }
