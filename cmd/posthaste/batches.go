@@ -33,14 +33,14 @@ type watchBatchCommand struct {
 	Every duration `default:"5s" help:"The shortest pause between counts."`
 }
 
-func (c watchBatchCommand) Run(ctx context.Context, term terminal) error {
+func (c watchBatchCommand) Run(ctx context.Context, term terminal, api *client.Client) error {
 	var parts []batch.Part
 	for shown := ""; ; {
 		// Counting reads every task, so pages that have no open mail are left alone until the last count.
 		kept := max(0, slices.IndexFunc(parts, func(p batch.Part) bool { return p.Open > 0 }))
 		started := time.Now()
 		var err error
-		if parts, err = c.fetchPages(ctx, term, http.MethodGet, "", parts[:kept]); err != nil {
+		if parts, err = c.fetchPages(ctx, term, api, http.MethodGet, "", parts[:kept]); err != nil {
 			return err
 		}
 		switch total := sum(parts); {
@@ -60,8 +60,8 @@ func (c watchBatchCommand) Run(ctx context.Context, term terminal) error {
 
 type cancelBatchCommand struct{ namedBatch }
 
-func (c cancelBatchCommand) Run(ctx context.Context, term terminal) error {
-	parts, err := c.fetchPages(ctx, term, http.MethodPost, "/cancel", nil)
+func (c cancelBatchCommand) Run(ctx context.Context, term terminal, api *client.Client) error {
+	parts, err := c.fetchPages(ctx, term, api, http.MethodPost, "/cancel", nil)
 	if err != nil {
 		if len(parts) > 0 {
 			return fmt.Errorf("%w\nOnly part of the batch is canceled; run the command again", err)
@@ -76,12 +76,8 @@ func (c cancelBatchCommand) Run(ctx context.Context, term terminal) error {
 }
 
 // fetchPages requests the pages that follow parts, and appends them.
-func (c namedBatch) fetchPages(ctx context.Context, term terminal, method, action string, parts []batch.Part) ([]batch.Part, error) {
+func (c namedBatch) fetchPages(ctx context.Context, term terminal, api *client.Client, method, action string, parts []batch.Part) ([]batch.Part, error) {
 	if _, err := batch.EventID(c.Name); err != nil {
-		return nil, err
-	}
-	api, err := c.client()
-	if err != nil {
 		return nil, err
 	}
 	bar := term.progress(c.Name, -1)

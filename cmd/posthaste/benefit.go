@@ -13,9 +13,8 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
+	"github.com/posthaste-mail/posthaste/shared/mail/templates"
 	"github.com/posthaste-mail/posthaste/shared/service/report"
 )
 
@@ -104,14 +103,19 @@ func (c benefitCommand) Run(ctx context.Context, term terminal) error {
 
 func (c benefitCommand) readReport(ctx context.Context, term terminal) (r report.Report, err error) {
 	if c.Report == "" {
-		return fetchReport(ctx, term, c.remote, c.Since, "")
+		api, err := c.client()
+		if err != nil {
+			return r, err
+		}
+		return fetchReport(ctx, term, api, c.Since, "")
 	}
-	text, err := os.ReadFile(c.Report)
+	raw, err := os.ReadFile(c.Report)
 	if err != nil {
 		return r, err
 	}
-	if text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text); err == nil { // PowerShell's > writes UTF-16
-		err = json.Unmarshal(text, &r, json.MatchCaseInsensitiveNames(true))
+	text, err := templates.DecodeText(raw) // PowerShell's > writes UTF-16
+	if err == nil {
+		err = json.Unmarshal([]byte(text), &r, json.MatchCaseInsensitiveNames(true))
 	}
 	if err == nil && (r.Since.IsZero() || !r.Until.After(r.Since)) {
 		err = errors.New("it covers no span of time")

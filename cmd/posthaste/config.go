@@ -14,7 +14,7 @@ import (
 	udiff "github.com/aymanbagabas/go-udiff"
 
 	"github.com/posthaste-mail/posthaste/shared/client"
-	"github.com/posthaste-mail/posthaste/shared/mail/settings"
+	"github.com/posthaste-mail/posthaste/shared/ingress/api"
 	"github.com/posthaste-mail/posthaste/shared/service/bundle"
 )
 
@@ -47,14 +47,8 @@ func (c checkConfigCommand) Run(term terminal) error {
 	return nil
 }
 
-// pushed is the answer to a push or a rollback.
-type pushed struct {
-	bundle.Version
-	bundle.Plan
-}
-
 // push sends the folder, with any further fields. The server checks it, because its built-in settings may not be this build's.
-func (f configFolder) push(ctx context.Context, api *client.Client, fields map[string]any) (answer pushed, _ error) {
+func (f configFolder) push(ctx context.Context, api *client.Client, fields map[string]any) (answer api.ConfigPushed, _ error) {
 	files, err := f.read()
 	if err == nil {
 		err = f.locate(files.Check().Err()) // too large a body would be refused without naming a file
@@ -76,11 +70,7 @@ type diffConfigCommand struct {
 	remote
 }
 
-func (c diffConfigCommand) Run(ctx context.Context, term terminal) error {
-	api, err := c.client()
-	if err != nil {
-		return err
-	}
+func (c diffConfigCommand) Run(ctx context.Context, term terminal, api *client.Client) error {
 	plan, err := c.Dir.push(ctx, api, map[string]any{"dry_run": true})
 	if err != nil {
 		return err
@@ -126,11 +116,7 @@ type pushConfigCommand struct {
 	remote
 }
 
-func (c pushConfigCommand) Run(ctx context.Context, term terminal) error {
-	api, err := c.client()
-	if err != nil {
-		return err
-	}
+func (c pushConfigCommand) Run(ctx context.Context, term terminal, api *client.Client) error {
 	answer, err := c.Dir.push(ctx, api, map[string]any{"message": c.Message, "force": c.Force})
 	if client.RefusedWith(err, http.StatusConflict) {
 		return fmt.Errorf("%w\nSee the changes with `posthaste config diff %s`, and take them with `posthaste config pull %[2]s`, or overwrite them with --force", err, c.Dir)
@@ -168,11 +154,7 @@ type configHistoryCommand struct {
 	remote
 }
 
-func (c configHistoryCommand) Run(ctx context.Context, term terminal) error {
-	api, err := c.client()
-	if err != nil {
-		return err
-	}
+func (c configHistoryCommand) Run(ctx context.Context, term terminal, api *client.Client) error {
 	versions := []bundle.Version{}
 	for v, err := range client.Items[bundle.Version](ctx, api, "/config/history", nil) {
 		if err != nil {
@@ -210,13 +192,13 @@ type rollbackConfigCommand struct {
 	remote
 }
 
-func (c rollbackConfigCommand) Run(ctx context.Context, term terminal) error {
+func (c rollbackConfigCommand) Run(ctx context.Context, term terminal, server *client.Client) error {
 	body := map[string]any{"message": c.Message}
 	if c.To != nil {
 		body["version"] = *c.To
 	}
-	var made pushed
-	if err := c.call(ctx, client.Request{Method: http.MethodPost, Path: "/config/rollback", Body: body}, &made); err != nil {
+	var made api.ConfigPushed
+	if err := server.Do(ctx, client.Request{Method: http.MethodPost, Path: "/config/rollback", Body: body}, &made); err != nil {
 		return err
 	}
 	if made.Restores == nil || c.To != nil && int(*c.To) != *made.Restores {
@@ -228,17 +210,8 @@ func (c rollbackConfigCommand) Run(ctx context.Context, term terminal) error {
 	return nil
 }
 
-// liveConfig is the answer to GET /config.
-type liveConfig struct {
-	bundle.Version
-	Files         settings.Files `json:"files"`
-	Edited        []string       `json:"edited"`
-	DefaultLocale string         `json:"default_locale"`
-	Unusable      string         `json:"unusable"`
-}
-
 // readLiveConfig reads the version of that number, or the latest if it is empty.
-func readLiveConfig(ctx context.Context, api *client.Client, number string) (live liveConfig, err error) {
+func readLiveConfig(ctx context.Context, api *client.Client, number string) (live api.ConfigVersion, err error) {
 	if err = api.Get(ctx, "/config", url.Values{"version": {number}}, &live); err == nil && live.Unusable != "" {
 		err = errors.New(live.Unusable)
 	}

@@ -21,11 +21,7 @@ type pullConfigCommand struct {
 	remote
 }
 
-func (c pullConfigCommand) Run(ctx context.Context, term terminal) error {
-	api, err := c.client()
-	if err != nil {
-		return err
-	}
+func (c pullConfigCommand) Run(ctx context.Context, term terminal, api *client.Client) error {
 	live, err := readLiveConfig(ctx, api, "")
 	if err != nil {
 		return err

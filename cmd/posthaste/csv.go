@@ -17,7 +17,6 @@ import (
 	"github.com/posthaste-mail/posthaste/shared/client"
 	"github.com/posthaste-mail/posthaste/shared/mail/policy"
 	"github.com/posthaste-mail/posthaste/shared/service/batch"
-	"github.com/posthaste-mail/posthaste/shared/service/routing"
 )
 
 type csvFlags struct {
@@ -150,7 +149,7 @@ func quotaWarning(ctx context.Context, api *client.Client, mail client.Email, n 
 	if i < 0 {
 		return "", fmt.Errorf("the server no longer has the type %q", mail.Type)
 	}
-	providers, err := client.List[routing.ProviderStatus](ctx, api, "/providers", nil)
+	providers, err := listProviders(ctx, api)
 	if err != nil {
 		return "", err
 	}

@@ -22,8 +22,8 @@ type listDeadLettersCommand struct {
 	Limit uint `placeholder:"N" help:"Stop after this many."`
 }
 
-func (c listDeadLettersCommand) Run(ctx context.Context, term terminal) error {
-	return c.show(ctx, term, deadLettersPath, "dead letters", c.Limit)
+func (c listDeadLettersCommand) Run(ctx context.Context, term terminal, api *client.Client) error {
+	return c.show(ctx, term, api, deadLettersPath, "dead letters", c.Limit)
 }
 
 type resendDeadLettersCommand struct {
@@ -43,8 +43,8 @@ func (c resendDeadLettersCommand) Validate() error {
 	return err
 }
 
-func (c resendDeadLettersCommand) Run(ctx context.Context, term terminal) error {
-	return c.run(ctx, term, mailAction{
+func (c resendDeadLettersCommand) Run(ctx context.Context, term terminal, api *client.Client) error {
+	return c.run(ctx, term, api, mailAction{
 		list: deadLettersPath, verb: "resend", done: "Resent", skipReason: c.skipReason,
 		exception: func(r client.Receipt) bool { return r.Duplicate }, exceptions: "had just been resent by another request, and got no second copy",
 		body: func(l listedMail) any {
@@ -81,8 +81,8 @@ func (c dismissDeadLettersCommand) Validate() error {
 	return nil
 }
 
-func (c dismissDeadLettersCommand) Run(ctx context.Context, term terminal) error {
-	return c.run(ctx, term, mailAction{
+func (c dismissDeadLettersCommand) Run(ctx context.Context, term terminal, api *client.Client) error {
+	return c.run(ctx, term, api, mailAction{
 		list: deadLettersPath, verb: "dismiss", done: "Dismissed", skipReason: c.skipReason,
 		body: func(listedMail) any { return nil },
 	})

@@ -21,8 +21,8 @@ type listEmailsCommand struct {
 	Limit uint `default:"50" help:"Stop after this many, or never with 0."`
 }
 
-func (c listEmailsCommand) Run(ctx context.Context, term terminal) error {
-	return c.show(ctx, term, emailsPath, "email", c.Limit)
+func (c listEmailsCommand) Run(ctx context.Context, term terminal, api *client.Client) error {
+	return c.show(ctx, term, api, emailsPath, "email", c.Limit)
 }
 
 type cancelEmailsCommand struct{ mailSelection }
@@ -34,8 +34,8 @@ func (c cancelEmailsCommand) Validate() error {
 	return nil
 }
 
-func (c cancelEmailsCommand) Run(ctx context.Context, term terminal) error {
-	return c.run(ctx, term, mailAction{
+func (c cancelEmailsCommand) Run(ctx context.Context, term terminal, api *client.Client) error {
+	return c.run(ctx, term, api, mailAction{
 		list: emailsPath, verb: "cancel", done: "Canceled", skipReason: c.skipReason,
 		body:       func(listedMail) any { return nil },
 		exception:  func(r client.Receipt) bool { return r.State != string(task.Canceled) },

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/posthaste-mail/posthaste/shared/client"
 	"github.com/posthaste-mail/posthaste/shared/ingress/api"
 	"github.com/posthaste-mail/posthaste/shared/store/tasks"
 )
@@ -23,9 +24,9 @@ type exportEmailsCommand struct {
 	remote
 }
 
-func (c exportEmailsCommand) Run(ctx context.Context, term terminal) error {
+func (c exportEmailsCommand) Run(ctx context.Context, term terminal, server *client.Client) error {
 	if c.File == "" || c.File == "-" {
-		return c.export(ctx, term, term.out)
+		return c.export(ctx, term, server, term.out)
 	}
 	if existing, err := os.Stat(c.File); err == nil && !existing.Mode().IsRegular() {
 		return fmt.Errorf("%s is not a file; give a file's name, or none to write to standard output", c.File)
@@ -36,24 +37,19 @@ func (c exportEmailsCommand) Run(ctx context.Context, term terminal) error {
 		return fmt.Errorf("cannot write %s: %w", c.File, errors.Unwrap(err))
 	}
 	defer os.Remove(scratch.Name())
-	if err := errors.Join(c.export(ctx, term, scratch), scratch.Close()); err != nil {
+	if err := errors.Join(c.export(ctx, term, server, scratch), scratch.Close()); err != nil {
 		return err
 	}
 	return os.Rename(scratch.Name(), c.File)
 }
 
-func (c exportEmailsCommand) export(ctx context.Context, term terminal, out io.Writer) error {
-	client, err := c.client()
-	if err != nil {
-		return err
-	}
-	client.Warnings = term.err
+func (c exportEmailsCommand) export(ctx context.Context, term terminal, server *client.Client, out io.Writer) error {
 	// The writer keeps its first error for the end. Without the byte order mark, Excel would not read the file as UTF-8.
 	sheet := csv.NewWriter(out)
 	_ = sheet.Write(strings.Fields("\ufeffid enqueued_utc recipient field status cause detail delivered_utc state reason " +
 		"type event_id from subject tags scheduled_utc possible_duplicate message_id project"))
 	mails, rows := 0, 0
-	for mail, err := range c.find(ctx, client, emailsPath) {
+	for mail, err := range c.find(ctx, server, emailsPath) {
 		if err != nil {
 			return err
 		}

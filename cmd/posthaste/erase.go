@@ -7,6 +7,7 @@ import (
 	"net/http"
 
 	"github.com/posthaste-mail/posthaste/shared/client"
+	"github.com/posthaste-mail/posthaste/shared/ingress/api"
 )
 
 type eraseCommand struct {
@@ -14,17 +15,13 @@ type eraseCommand struct {
 	remote
 }
 
-func (c eraseCommand) Run(ctx context.Context, term terminal) error {
+func (c eraseCommand) Run(ctx context.Context, term terminal, server *client.Client) error {
 	bar, total := term.progress("Erasing", -1), 0
 	defer bar.clear()
 	request := client.Request{Method: http.MethodPost, Path: "/erasures", Body: map[string]string{"email": c.Email}, Repeatable: true}
 	for more := true; more; {
-		var part struct {
-			Erased  int    `json:"erased"`
-			HasMore bool   `json:"has_more"`
-			Warning string `json:"warning"`
-		}
-		err := c.call(ctx, request, &part)
+		var part api.ErasureReceipt
+		err := server.Do(ctx, request, &part)
 		if refusal, ok := errors.AsType[*client.Error](err); ok && refusal.Field != "" { // a repeat would be refused too
 			return err
 		}

@@ -45,7 +45,8 @@ func TestEraseReachesChallengesAndTheLocalInbox(t *testing.T) {
 	t.Cleanup(server.Close)
 	t.Setenv("POSTHASTE_URL", server.URL)
 	t.Setenv("POSTHASTE_API_KEY", server.App.AdminKey)
-	api := remote{URL: server.URL, APIKey: server.App.AdminKey}
+	api, err := client.New(server.URL, server.App.AdminKey)
+	require.NoError(t, err)
 	inbox := func(to string) int {
 		mails, err := server.Simulators[provider.Primary].Inbox(t.Context(), simulator.InboxQuery{To: to})
 		assert.NoError(t, err)
@@ -54,14 +55,14 @@ func TestEraseReachesChallengesAndTheLocalInbox(t *testing.T) {
 
 	var challenge struct{ ID string }
 	login := map[string]string{"email": "Ada@example.com", "purpose": "login"}
-	require.NoError(t, api.call(t.Context(), client.Request{Method: http.MethodPost, Path: "/challenges", Body: login}, &challenge))
+	require.NoError(t, api.Do(t.Context(), client.Request{Method: http.MethodPost, Path: "/challenges", Body: login}, &challenge))
 	invoke(t, 0, "send", "--from", "shop@example.com", "--to", "grace@example.com", "--subject", "Hers", "--text", "Hi")
 	invoke(t, 0, sendLine("--to", "grace@example.com", "--text", "Hi")...)
 	require.Eventually(t, func() bool { return inbox("") == 3 }, 30*time.Second, 10*time.Millisecond)
 
 	invoke(t, 0, "erase", "ada@example.com")
 	assert.Equal(t, []int{1, 0, 1}, []int{inbox(""), inbox("ada@example.com"), inbox("grace@example.com")})
-	err = api.call(t.Context(), client.Request{Method: http.MethodGet, Path: "/challenges/" + challenge.ID}, nil)
+	err = api.Do(t.Context(), client.Request{Method: http.MethodGet, Path: "/challenges/" + challenge.ID}, nil)
 	assert.ErrorContains(t, err, "not_found")
 }
 

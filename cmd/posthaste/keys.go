@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/posthaste-mail/posthaste/shared/client"
+	"github.com/posthaste-mail/posthaste/shared/ingress/api"
 	"github.com/posthaste-mail/posthaste/shared/service/apikey"
 )
 
@@ -39,11 +40,7 @@ func (createKeyCommand) Help() string {
     posthaste keys create login-page --publishable --origin https://app.example.com`
 }
 
-func (c createKeyCommand) Run(ctx context.Context, term terminal) error {
-	var created struct {
-		apikey.Key
-		Token string `json:"token"`
-	}
+func (c createKeyCommand) Run(ctx context.Context, term terminal, server *client.Client) error {
 	grant := apikey.Grant{
 		Name: c.Name, Project: c.Project, Scopes: c.Scope, Domains: c.Domain, DefaultType: c.DefaultType,
 		Publishable: c.Publishable, Origins: c.Origin, RequireCaptcha: c.RequireCaptcha,
@@ -51,7 +48,8 @@ func (c createKeyCommand) Run(ctx context.Context, term terminal) error {
 	if c.ExpiresIn != nil {
 		grant.ExpiresAt = time.Now().Add(c.ExpiresIn.Duration).UTC()
 	}
-	if err := c.call(ctx, client.Request{Method: http.MethodPost, Path: "/keys", Body: grant}, &created); err != nil {
+	var created api.CreatedKey
+	if err := server.Do(ctx, client.Request{Method: http.MethodPost, Path: "/keys", Body: grant}, &created); err != nil {
 		return err
 	}
 	if c.JSON {
@@ -67,11 +65,7 @@ type listKeysCommand struct {
 	remote
 }
 
-func (c listKeysCommand) Run(ctx context.Context, term terminal) error {
-	api, err := c.client()
-	if err != nil {
-		return err
-	}
+func (c listKeysCommand) Run(ctx context.Context, term terminal, api *client.Client) error {
 	keys, err := client.List[apikey.Key](ctx, api, "/keys", nil)
 	if err != nil {
 		return err
@@ -112,9 +106,9 @@ type revokeKeyCommand struct {
 	remote
 }
 
-func (c revokeKeyCommand) Run(ctx context.Context, term terminal) error {
+func (c revokeKeyCommand) Run(ctx context.Context, term terminal, api *client.Client) error {
 	var key apikey.Key
-	if err := c.call(ctx, client.Request{Method: http.MethodDelete, Path: "/keys/" + url.PathEscape(c.ID)}, &key); err != nil {
+	if err := api.Do(ctx, client.Request{Method: http.MethodDelete, Path: "/keys/" + url.PathEscape(c.ID)}, &key); err != nil {
 		return err
 	}
 	term.say("Revoked %s (%s).", key.ID, key.Name)

@@ -64,15 +64,10 @@ type mailAction struct {
 }
 
 // run reads the whole selection before anything changes, so that a resent mail which dies during the run is not resent again.
-func (c mailSelection) run(ctx context.Context, term terminal, action mailAction) error {
+func (c mailSelection) run(ctx context.Context, term terminal, api *client.Client, action mailAction) error {
 	if len(c.IDs) > 0 && (c.All || c.mailFilter != (mailFilter{})) {
 		return errors.New("give ids or filters, not both")
 	}
-	api, err := c.client()
-	if err != nil {
-		return err
-	}
-	api.Warnings = term.err
 	var mails []listedMail
 	skipped := map[string]int{}
 	for mail, err := range c.selected(ctx, api, action.list) {

@@ -97,12 +97,7 @@ type mailListing struct {
 }
 
 // show prints the list at path, whose items are called noun. A limit of zero is none.
-func (c mailListing) show(ctx context.Context, term terminal, path, noun string, limit uint) error {
-	api, err := c.client()
-	if err != nil {
-		return err
-	}
-	api.Warnings = term.err
+func (c mailListing) show(ctx context.Context, term terminal, api *client.Client, path, noun string, limit uint) error {
 	mails, raw := []listedMail{}, []jsontext.Value{}
 	for mail, err := range c.find(ctx, api, path) {
 		if err != nil {
@@ -121,7 +116,7 @@ func (c mailListing) show(ctx context.Context, term terminal, path, noun string,
 		term.say("No %s%s.", noun, c.filterHint())
 		return nil
 	}
-	err = showMail(term, mails)
+	err := showMail(term, mails)
 	term.warn("Listed %s.", countMail(mails))
 	return err
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/posthaste-mail/posthaste/shared/base/version"
 )
 
-// Each command's Run method may ask for a context.Context and a terminal.
+// Each command's Run method may ask for a context.Context and a terminal and, if the command embeds remote, a *client.Client.
 type commands struct {
 	Dev            devCommand            `cmd:"" help:"Run the whole service on this machine, with no AWS account."`
 	Serve          serveCommand          `cmd:"" help:"Run the service for real email on one server."`
@@ -84,12 +84,14 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		}
 		return 2
 	}
-	if err := command.Run(); err != nil {
-		term.warn("posthaste: %s", err)
-		if own, ok := errors.AsType[exitError](err); ok {
-			return own.status
-		}
-		return 1
+	err = command.Run()
+	if err == nil {
+		return 0
 	}
-	return 0
+	failure, ok := errors.AsType[exitError](err)
+	if !ok {
+		failure = exitError{err, 1}
+	}
+	term.warn("posthaste: %s", failure)
+	return failure.status
 }

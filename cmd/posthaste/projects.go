@@ -20,11 +20,7 @@ type listProjectsCommand struct {
 	remote
 }
 
-func (c listProjectsCommand) Run(ctx context.Context, term terminal) error {
-	api, err := c.client()
-	if err != nil {
-		return err
-	}
+func (c listProjectsCommand) Run(ctx context.Context, term terminal, api *client.Client) error {
 	projects, err := client.List[struct {
 		Name string `json:"name"`
 	}](ctx, api, "/projects", nil)

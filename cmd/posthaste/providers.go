@@ -26,8 +26,8 @@ type showProvidersCommand struct {
 	remote
 }
 
-func (c showProvidersCommand) Run(ctx context.Context, term terminal) error {
-	providers, err := listProviders(ctx, c.remote)
+func (c showProvidersCommand) Run(ctx context.Context, term terminal, api *client.Client) error {
+	providers, err := listProviders(ctx, api)
 	if err != nil {
 		return err
 	}
@@ -43,8 +43,8 @@ type pauseProviderCommand struct {
 	remote
 }
 
-func (c pauseProviderCommand) Run(ctx context.Context, term terminal) error {
-	status, err := operateProvider(ctx, c.remote, c.Name, "pause", map[string]string{"note": c.Note})
+func (c pauseProviderCommand) Run(ctx context.Context, term terminal, api *client.Client) error {
+	status, err := operateProvider(ctx, api, c.Name, "pause", map[string]string{"note": c.Note})
 	if err != nil {
 		return err
 	}
@@ -57,16 +57,16 @@ type resumeProviderCommand struct {
 }
 
 // Run watches a provider that had a fault for a few seconds, because resuming it succeeds whether or not the fault is gone.
-func (c resumeProviderCommand) Run(ctx context.Context, term terminal) error {
-	before, err := c.status(ctx)
+func (c resumeProviderCommand) Run(ctx context.Context, term terminal, api *client.Client) error {
+	before, err := c.status(ctx, api)
 	if err != nil {
 		return err
 	}
-	status, err := operateProvider(ctx, c.remote, c.Name, "resume", nil)
+	status, err := operateProvider(ctx, api, c.Name, "resume", nil)
 	faulty := slices.ContainsFunc(before.Pauses, func(p routing.PauseStatus) bool { return p.Automatic })
 	for until := time.Now().Add(routing.RepauseWithin); faulty && err == nil && len(status.Pauses) == 0 && time.Now().Before(until); {
 		time.Sleep(routing.RepauseWithin / 10)
-		status, err = c.status(ctx)
+		status, err = c.status(ctx, api)
 	}
 	if err != nil {
 		return err
@@ -84,25 +84,21 @@ func (c resumeProviderCommand) Run(ctx context.Context, term terminal) error {
 }
 
 // status is zero for a name that no provider has.
-func (c resumeProviderCommand) status(ctx context.Context) (routing.ProviderStatus, error) {
-	providers, err := listProviders(ctx, c.remote)
+func (c resumeProviderCommand) status(ctx context.Context, api *client.Client) (routing.ProviderStatus, error) {
+	providers, err := listProviders(ctx, api)
 	if i := slices.IndexFunc(providers, func(p routing.ProviderStatus) bool { return p.Name == c.Name }); i >= 0 {
 		return providers[i], nil
 	}
 	return routing.ProviderStatus{}, err
 }
 
-func listProviders(ctx context.Context, r remote) ([]routing.ProviderStatus, error) {
-	api, err := r.client()
-	if err != nil {
-		return nil, err
-	}
+func listProviders(ctx context.Context, api *client.Client) ([]routing.ProviderStatus, error) {
 	return client.List[routing.ProviderStatus](ctx, api, "/providers", nil)
 }
 
-func operateProvider(ctx context.Context, api remote, name, action string, body any) (status routing.ProviderStatus, err error) {
+func operateProvider(ctx context.Context, api *client.Client, name, action string, body any) (status routing.ProviderStatus, err error) {
 	request := client.Request{Method: http.MethodPost, Path: "/providers/" + url.PathEscape(name) + "/" + action, Body: body, Repeatable: true}
-	err = api.call(ctx, request, &status)
+	err = api.Do(ctx, request, &status)
 	return status, err
 }
 

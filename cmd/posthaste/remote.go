@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 
 	"github.com/posthaste-mail/posthaste/shared/client"
@@ -25,19 +24,20 @@ func (r remote) client() (*client.Client, error) {
 	return api, err
 }
 
+// ProvideClient is how kong gets the client for a Run method that asks for one.
+func (r remote) ProvideClient(term terminal) (*client.Client, error) {
+	api, err := r.client()
+	if err != nil {
+		return nil, exitError{err, 1} // run prints an exitError without the type's name, which kong puts before it
+	}
+	api.Warnings = term.err
+	return api, nil
+}
+
 // projectFlag ends a suggested command, so that it works in the same project.
 func (r remote) projectFlag() string {
 	if r.Project == "" {
 		return ""
 	}
 	return " --project " + r.Project
-}
-
-// call is for a command that makes a single request.
-func (r remote) call(ctx context.Context, request client.Request, out any) error {
-	api, err := r.client()
-	if err != nil {
-		return err
-	}
-	return api.Do(ctx, request, out)
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
@@ -23,12 +22,12 @@ type reportCommand struct {
 	remote
 }
 
-func (c reportCommand) Run(ctx context.Context, term terminal) error {
+func (c reportCommand) Run(ctx context.Context, term terminal, api *client.Client) error {
 	since, until, err := timeRange(c.Since, c.Until, c.Month)
 	if err != nil {
 		return err
 	}
-	r, err := fetchReport(ctx, term, c.remote, since, until)
+	r, err := fetchReport(ctx, term, api, since, until)
 	if err != nil {
 		return err
 	}
@@ -47,8 +46,8 @@ func timeRange(since, until, month string) (string, string, error) {
 	return start.Format(time.DateOnly), end.Format(time.DateOnly), err
 }
 
-func fetchReport(ctx context.Context, term terminal, api remote, since, until string) (r report.Report, err error) {
-	err = api.call(ctx, client.Request{Method: http.MethodGet, Path: "/report", Query: url.Values{"since": {since}, "until": {until}}}, &r)
+func fetchReport(ctx context.Context, term terminal, api *client.Client, since, until string) (r report.Report, err error) {
+	err = api.Get(ctx, "/report", url.Values{"since": {since}, "until": {until}}, &r)
 	if r.Partial {
 		term.warn("The report stops at %s: later email is still being counted. Try again in a few minutes.", r.Until.Format(time.RFC3339))
 	}

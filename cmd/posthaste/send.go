@@ -54,11 +54,7 @@ func (sendCommand) Help() string {
     posthaste send --from hello@example.com --csv customers.csv --batch may --subject-file subject.txt --html-file body.html`
 }
 
-func (c sendCommand) Run(ctx context.Context, term terminal) error {
-	api, err := c.client()
-	if err != nil {
-		return err
-	}
+func (c sendCommand) Run(ctx context.Context, term terminal, api *client.Client) error {
 	mail, err := c.mail()
 	if err != nil {
 		return err

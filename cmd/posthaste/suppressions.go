@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/posthaste-mail/posthaste/shared/client"
-	"github.com/posthaste-mail/posthaste/shared/service/suppression"
+	"github.com/posthaste-mail/posthaste/shared/ingress/api"
 )
 
 type suppressionsCommand struct {
@@ -21,22 +21,14 @@ type suppressionsCommand struct {
 	Lift   liftSuppressionCommand    `cmd:"" help:"Let email go to an address again, here and at SES."`
 }
 
-type suppressed struct {
-	Email       string                      `json:"email"`
-	Stops       string                      `json:"stops"`
-	Causes      map[string]time.Time        `json:"causes"`
-	AtProviders []suppression.ProviderEntry `json:"at_providers,omitempty"`
-	Warning     string                      `json:"warning,omitempty"`
-}
-
 type listSuppressionsCommand struct {
 	Email string `arg:"" optional:"" help:"One address to look up, here and in SES's own list."`
 	JSON  bool   `help:"Print JSON."`
 	remote
 }
 
-func (c listSuppressionsCommand) Run(ctx context.Context, term terminal) error {
-	entries, err := c.fetch(ctx)
+func (c listSuppressionsCommand) Run(ctx context.Context, term terminal, server *client.Client) error {
+	entries, err := c.fetch(ctx, server)
 	if err != nil {
 		return err
 	}
@@ -47,7 +39,7 @@ func (c listSuppressionsCommand) Run(ctx context.Context, term terminal) error {
 	for _, entry := range entries {
 		var causes []string
 		for _, cause := range slices.Sorted(maps.Keys(entry.Causes)) {
-			causes = append(causes, cause+" since "+entry.Causes[cause].Format(time.DateOnly))
+			causes = append(causes, string(cause)+" since "+entry.Causes[cause].Format(time.DateOnly))
 		}
 		for _, at := range entry.AtProviders {
 			causes = append(causes, fmt.Sprintf("%s on SES's own list (%s) since %s", at.Cause, at.Provider, at.Since.Format(time.DateOnly)))
@@ -60,16 +52,12 @@ func (c listSuppressionsCommand) Run(ctx context.Context, term terminal) error {
 	return term.table(rows)
 }
 
-func (c listSuppressionsCommand) fetch(ctx context.Context) ([]suppressed, error) {
-	api, err := c.client()
-	if err != nil {
-		return nil, err
-	}
+func (c listSuppressionsCommand) fetch(ctx context.Context, server *client.Client) ([]api.SuppressionView, error) {
 	if c.Email != "" {
-		entries := make([]suppressed, 1)
-		return entries, api.Get(ctx, suppressionPath, url.Values{"email": {c.Email}, "check_providers": {"true"}}, &entries[0])
+		entries := make([]api.SuppressionView, 1)
+		return entries, server.Get(ctx, suppressionPath, url.Values{"email": {c.Email}, "check_providers": {"true"}}, &entries[0])
 	}
-	return client.List[suppressed](ctx, api, "/suppressions", url.Values{"limit": {"1000"}})
+	return client.List[api.SuppressionView](ctx, server, "/suppressions", url.Values{"limit": {"1000"}})
 }
 
 type addSuppressionCommand struct {
@@ -78,10 +66,10 @@ type addSuppressionCommand struct {
 	remote
 }
 
-func (c addSuppressionCommand) Run(ctx context.Context, term terminal) error {
-	var entry suppressed
+func (c addSuppressionCommand) Run(ctx context.Context, term terminal, server *client.Client) error {
+	var entry api.SuppressionView
 	body := map[string]string{"email": c.Email, "cause": c.Cause}
-	if err := c.call(ctx, client.Request{Method: http.MethodPost, Path: "/suppressions", Body: body, Repeatable: true}, &entry); err != nil {
+	if err := server.Do(ctx, client.Request{Method: http.MethodPost, Path: "/suppressions", Body: body, Repeatable: true}, &entry); err != nil {
 		return err
 	}
 	term.say("Stopped %s email to %s.", entry.Stops, entry.Email)
@@ -93,10 +81,10 @@ type liftSuppressionCommand struct {
 	remote
 }
 
-func (c liftSuppressionCommand) Run(ctx context.Context, term terminal) error {
-	var entry suppressed
+func (c liftSuppressionCommand) Run(ctx context.Context, term terminal, server *client.Client) error {
+	var entry api.SuppressionView
 	request := client.Request{Method: http.MethodDelete, Path: suppressionPath, Query: url.Values{"email": {c.Email}}}
-	if err := c.call(ctx, request, &entry); err != nil {
+	if err := server.Do(ctx, request, &entry); err != nil {
 		return err
 	}
 	term.say("Email can go to %s.", entry.Email)

@@ -34,11 +34,7 @@ var (
 	sesReasons = map[string]suppression.Cause{"BOUNCE": suppression.Bounce, "COMPLAINT": suppression.Complaint}
 )
 
-func (c importSuppressionsCommand) Run(ctx context.Context, term terminal) error {
-	api, err := c.client()
-	if err != nil {
-		return err
-	}
+func (c importSuppressionsCommand) Run(ctx context.Context, term terminal, api *client.Client) error {
 	// The whole file is read first, so that one which turns out to be unreadable imports nothing.
 	byCause, bad, err := c.read(term)
 	if err != nil {

@@ -29,11 +29,7 @@ type traceCommand struct {
 	remote
 }
 
-func (c traceCommand) Run(ctx context.Context, term terminal) error {
-	server, err := c.client()
-	if err != nil {
-		return err
-	}
+func (c traceCommand) Run(ctx context.Context, term terminal, server *client.Client) error {
 	ids, recipient, err := c.find(ctx, server, term)
 	if err != nil {
 		return err

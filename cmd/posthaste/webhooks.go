@@ -19,28 +19,28 @@ type (
 	dismissFailedWebhooksCommand struct{ remote }
 )
 
-func (c countFailedWebhooksCommand) Run(ctx context.Context, term terminal) error {
+func (countFailedWebhooksCommand) Run(ctx context.Context, term terminal, api *client.Client) error {
 	var failed struct{ Count int }
-	if err := c.call(ctx, client.Request{Method: http.MethodGet, Path: "/failed-webhooks"}, &failed); err != nil {
+	if err := api.Get(ctx, "/failed-webhooks", nil, &failed); err != nil {
 		return err
 	}
 	term.say("Failed webhooks: %d", failed.Count)
 	return nil
 }
 
-func (c resendFailedWebhooksCommand) Run(ctx context.Context, term terminal) error {
-	return drainFailedWebhooks(ctx, term, c.remote, "resend", "Queued again")
+func (resendFailedWebhooksCommand) Run(ctx context.Context, term terminal, api *client.Client) error {
+	return drainFailedWebhooks(ctx, term, api, "resend", "Queued again")
 }
 
-func (c dismissFailedWebhooksCommand) Run(ctx context.Context, term terminal) error {
-	return drainFailedWebhooks(ctx, term, c.remote, "dismiss", "Dismissed")
+func (dismissFailedWebhooksCommand) Run(ctx context.Context, term terminal, api *client.Client) error {
+	return drainFailedWebhooks(ctx, term, api, "dismiss", "Dismissed")
 }
 
-func drainFailedWebhooks(ctx context.Context, term terminal, api remote, action, done string) error {
+func drainFailedWebhooks(ctx context.Context, term terminal, api *client.Client, action, done string) error {
 	request := client.Request{Method: http.MethodPost, Path: "/failed-webhooks/" + action, Repeatable: true}
 	for total := 0; ; {
 		var some struct{ Handled int }
-		if err := api.call(ctx, request, &some); err != nil {
+		if err := api.Do(ctx, request, &some); err != nil {
 			return err
 		}
 		if some.Handled == 0 {
