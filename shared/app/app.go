@@ -1,4 +1,4 @@
-// Package app wires use cases to ports. The Lambda functions and local mode
+// Package app connects the use cases to a store, queues and providers. The Lambda functions and local mode
 // differ only in the adapters that they put into an App.
 package app
 
@@ -28,7 +28,7 @@ import (
 	"github.com/posthaste-mail/posthaste/shared/store/tasks"
 )
 
-// App holds the ports. A function fills in only those that its use cases touch.
+// App holds those adapters. A function fills in only those that its use cases touch.
 type App struct {
 	// InitialSettings are the built-in settings, or those that local mode was given. Pushed versions lie over them.
 	InitialSettings *settings.Settings

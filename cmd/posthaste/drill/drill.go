@@ -1,8 +1,8 @@
 // Package drill stages failures against local mode and judges what came of them.
 //
 // Each case has its own service, database and simulated SES, and reads nothing
-// from the environment. Its story is taken from the task's timeline and SES's
-// ledger, and its verdict from comparing the two, so a broken promise shows.
+// from the environment. Its story is taken from the task's timeline and the simulator's
+// list of submissions, and its verdict from comparing the two, so a broken promise shows.
 package drill
 
 import (

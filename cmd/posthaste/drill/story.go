@@ -58,10 +58,10 @@ func describe(m task.Moment) string {
 
 // story puts SES's side of each attempt after its claim.
 func (s *stage) story() (story []Line) {
-	ledger := slices.Concat(s.primary.Submissions(), s.backup.Submissions())
+	submissions := slices.Concat(s.primary.Submissions(), s.backup.Submissions())
 	for _, l := range s.lines {
 		story = append(story, l.Line)
-		for _, entry := range ledger {
+		for _, entry := range submissions {
 			if l.claimOf > 0 && entry.Attempt == l.claimOf {
 				story = append(story, Line{l.At, "ses", describeSubmission(entry)})
 			}

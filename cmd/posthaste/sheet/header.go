@@ -199,7 +199,7 @@ func noHeader(head []byte, addressColumn string) error {
 	case !utf8.Valid(head[:bytes.LastIndexByte(head, '\n')+1]):
 		return errors.New(`the file is not UTF-8; save it as "CSV UTF-8", or name its encoding, as in --encoding windows-1252`)
 	case addressColumn != "":
-		return fmt.Errorf("no header row has a column %q; check --to-column, and that cells are parted by commas, semicolons or tabs", addressColumn)
+		return fmt.Errorf("no header row has a column %q; check --to-column, and that cells are separated by commas, semicolons or tabs", addressColumn)
 	}
 	return errors.New(`no header row has a column "email"; add one, or name the recipients' column with --to-column`)
 }

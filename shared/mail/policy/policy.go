@@ -25,7 +25,7 @@ type Type struct {
 	Deadline time.Duration `yaml:"deadline"`
 	// Retries are the waits after each refusal for now.
 	Retries []time.Duration `yaml:"retries"`
-	// Strict makes Retries a hard bound: jitter only shortens a wait, and a throttle spends one.
+	// Strict means that no wait is longer than Retries says, and that a throttled attempt counts as a retry.
 	Strict       bool         `yaml:"strict"`
 	AfterUnknown AfterUnknown `yaml:"after_unknown"`
 	// SubmitTimeout is how long a provider may take over one reply. Zero means the lane's default.

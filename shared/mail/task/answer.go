@@ -75,7 +75,7 @@ func (t *Task) retry(p policy.Type, attempt *Attempt, answer Answer, now time.Ti
 	due := now.Add(max(wait, answer.RetryAfter))
 	lastTry := !allowed || !due.Before(t.ExpiresAt)
 
-	// Throttling is routine and the backup raises an alert, so a throttle moves there only to save the mail.
+	// Throttling is routine and the backup raises an alert, so throttled mail goes to the backup only on its last try.
 	if answer.BackupReady && (!throttled || lastTry) {
 		attempt.HandedOver = true
 		t.waitUntil(now, Retrying, reason, now)

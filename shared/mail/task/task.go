@@ -157,7 +157,7 @@ func (t *Task) CodeLost() bool {
 	return t.Lane == policy.Urgent && (t.State == Expired || t.State == Dead)
 }
 
-// waitUntil parks the task, unless it could never be submitted afterwards.
+// waitUntil makes the task wait, or ends it if its deadline would pass meanwhile.
 func (t *Task) waitUntil(due time.Time, state State, reason string, now time.Time) {
 	if !due.Before(t.ExpiresAt) {
 		t.end(Expired, "the next attempt would miss the deadline: "+reason, now)

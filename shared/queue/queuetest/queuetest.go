@@ -1,4 +1,4 @@
-// Package queuetest has recording fakes of the wake ports. They know no time: a
+// Package queuetest has recording fakes of a queue and a scheduler. They have no clock: a
 // test reads what was asked for, and decides itself when that happens.
 package queuetest
 

@@ -78,7 +78,7 @@ func (s Service) Target(ctx context.Context, latest *Snapshot, template string, 
 	return nil, fault.New(fault.Conflict, "nothing_to_roll_back", "there is no earlier change to undo; name a version from the history to go to that one")
 }
 
-// Rollback makes a new version with an earlier one's content, and warns as a push would. Number is as for Target.
+// Rollback makes a new version with an earlier one's content, and warns as a push would. Target explains what a nil number means.
 func (s Service) Rollback(ctx context.Context, author Author, number *int, message string) (v Version, warned []string, err error) {
 	v, err = s.Change(ctx, author, func(latest *Snapshot) (Update, error) {
 		target, err := s.Target(ctx, latest, "", number)

@@ -115,7 +115,7 @@ func (s Service) lastSeen(ctx context.Context, latest *Snapshot, bases []string)
 	return s.Read(ctx, 0)
 }
 
-// warnings tell of the changes whose effects are easy to miss.
+// warnings describes the changes whose effects are easy to miss.
 func warnings(latest *Snapshot, next *settings.Settings) []string {
 	before, found := latest.Settings, []string{}
 	if before == nil {
@@ -153,7 +153,7 @@ func projectWarnings(before, next *settings.Settings) (found []string) {
 	}
 	common := before.In(project.Default).Templates
 	for _, name := range before.Templates.Names() {
-		// Of a common template's removal, the default project's warning tells.
+		// The removal of a common template is reported once, for the default project.
 		if next.Templates.Locales(name) == nil && (before.Project == project.Default || common.Locales(name) == nil) {
 			warn("The template %s is removed, so requests that name it will be refused.", name)
 		} else if before.Edited(name) && !next.Edited(name) && maps.Equal(before.Files.Template(name), next.Files.Template(name)) {

@@ -41,7 +41,7 @@ const (
 // challenge is one login or confirmation attempt. Its methods are pure, and its JSON is a stored format.
 type challenge struct {
 	Project project.Name `json:"project,omitempty"`
-	// Serial names the challenge in mail events and in its address's usage. It gives no power over it.
+	// Serial names the challenge in mail events and in its address's usage. Unlike the id, it does not let anyone use the challenge.
 	Serial      string `json:"serial"`
 	Fingerprint string `json:"print"` // keyed hash of the request, to recognise a repeat
 	Email       string `json:"email"`

@@ -103,7 +103,7 @@ func (s *call) submit(ctx context.Context, c *challenge, t *text) sms.Outcome {
 	return result.Outcome
 }
 
-// Person is the sms.Text's field of that name, for an address in normal form.
+// Person returns the sms.Text.Person for an address in normal form. By it, an erasure finds the texts that were sent.
 func Person(ring keyring.Ring, address string) string { return hash(ring, "person", address) }
 
 // TextStatus is a challenge's second channel as its holder sees it. Its JSON is public.

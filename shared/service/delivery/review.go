@@ -67,17 +67,17 @@ func (s *Sender) reviewHeld(ctx context.Context) error {
 func (s *Sender) sortHeld(ctx context.Context, r *review, held []tasks.Held) (release []string, next string, err error) {
 	now := s.Host.Now()
 	for _, h := range held {
-		outlook := s.Router.Outlook(h.Lane, h.Sender)
+		available := s.Router.Availability(h.Lane, h.Sender)
 		switch next = h.Cursor; {
 		case !now.Before(h.Deadline):
 			release = append(release, h.ID)
-		case r.released[h.Lane] < outlook.Room:
+		case r.released[h.Lane] < available.Room:
 			r.released[h.Lane]++
 			release = append(release, h.ID)
 		default:
-			next, r.quotaSpent = h.AfterSender, r.quotaSpent || outlook.QuotaSpent
-			if outlook.Probe != "" && !r.probed[outlook.Probe] {
-				r.probed[outlook.Probe] = true
+			next, r.quotaSpent = h.AfterSender, r.quotaSpent || available.QuotaSpent
+			if available.Probe != "" && !r.probed[available.Probe] {
+				r.probed[available.Probe] = true
 				err = errors.Join(err, s.Waker.After(ctx, h.Lane, 0, h.ID))
 			}
 		}

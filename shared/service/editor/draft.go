@@ -93,7 +93,7 @@ func (d Draft) check() (mistakes []Mistake) {
 	return mistakes
 }
 
-// withDraft returns the template's files with the draft in place of its translation. Set holds those files.
+// withDraft returns the template's files with the draft in place of its translation. The set must have been parsed from those files.
 func withDraft(set *templates.Set, files settings.Files, d Draft) settings.Files {
 	files = files.Template(d.Template)
 	_, stem := set.Source(d.Template, d.Locale)

@@ -19,7 +19,7 @@ import (
 	"github.com/posthaste-mail/posthaste/shared/service/intake"
 )
 
-// maxPerHour bounds the tests, and apart from them the changes, of a key without the admin scope.
+// maxPerHour is how many tests, and also how many changes, a key without the admin scope may make.
 const maxPerHour = 120
 
 // Publish makes a draft live, unless its translation has changed since the caller read that revision.
@@ -39,7 +39,7 @@ func (s Service) Publish(ctx context.Context, caller Caller, d Draft, revision, 
 
 var errChanged = fault.New(fault.Conflict, "template_changed", "somebody has changed this template since you opened it; copy your wording, open it again and merge the two")
 
-// Rollback gives a template, in all its locales, the files that it had in an earlier version. Number is as for bundle.Service.Target.
+// Rollback gives a template, in all its locales, the files that it had in an earlier version. A nil number undoes its latest change.
 func (s Service) Rollback(ctx context.Context, caller Caller, name string, number *int, revision, note string) (Template, error) {
 	return s.change(ctx, caller, name, func(v view) (bundle.Update, error) {
 		if revision != v.revision() {

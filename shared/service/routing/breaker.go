@@ -14,7 +14,7 @@ const (
 	// answer between. So neither one bad recipient nor one bad moment can pause it.
 	failingRecipients = 5
 	failingSpan       = 10 * time.Second
-	// A lane is paused sooner when the provider hangs, because each mail that it swallows ends in doubt.
+	// A lane is paused sooner when the provider hangs, because each mail that gets no answer may or may not have been sent.
 	timedOutRecipients = 2
 )
 

@@ -76,15 +76,15 @@ func (r *Router) Pauses(ctx context.Context) (map[string][]Pause, error) {
 
 // Pause stops all mail through a provider until Resume. If an operator has already done so, it adds the note to theirs.
 func (r *Router) Pause(ctx context.Context, name, note string) (ProviderStatus, error) {
-	return r.operate(ctx, name, func() error { return r.pause(ctx, name, Pause{Cause: CauseOperator, Detail: note}) })
+	return r.operate(name, func() error { return r.pause(ctx, name, Pause{Cause: CauseOperator, Detail: note}) })
 }
 
 // Resume lifts every pause on a provider. A fault that remains pauses it again.
 func (r *Router) Resume(ctx context.Context, name string) (ProviderStatus, error) {
-	return r.operate(ctx, name, func() error { return r.lift(ctx, name, func(*state, Pause) bool { return true }) })
+	return r.operate(name, func() error { return r.lift(ctx, name, func(*state, Pause) bool { return true }) })
 }
 
-func (r *Router) operate(ctx context.Context, name string, change func() error) (ProviderStatus, error) {
+func (r *Router) operate(name string, change func() error) (ProviderStatus, error) {
 	if r.Providers[name] == nil {
 		return ProviderStatus{}, fault.New(fault.NotFound, "unknown_provider", "no provider is named %q; use %s", name, strings.Join(r.names(), " or "))
 	}

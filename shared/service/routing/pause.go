@@ -37,9 +37,9 @@ type Pause struct {
 }
 
 const (
-	// maxPauses bounds the item. A sender that falls off is paused again by its next mail.
+	// maxPauses bounds the item. A sender whose pause is dropped is paused again by its next mail.
 	maxPauses = 100
-	// maxNotes bounds it too. The oldest note falls off.
+	// maxNotes bounds the operators' notes on a pause. The oldest is dropped.
 	maxNotes = 20
 	// abandonedAfter drops a pause that no mail has come to probe, so that its alarm clears.
 	abandonedAfter = time.Hour
@@ -57,7 +57,7 @@ func (p Pause) sameAs(other Pause) bool {
 	return p.Cause == other.Cause && p.Lane == other.Lane && p.Sender == other.Sender
 }
 
-// blocks is covers, except that a provider which is only suspected of rejecting everything still gets new mail.
+// blocks reports whether the pause holds t. A provider that is only suspected of rejecting everything still gets new mail.
 // So one mailing with bad content cannot stop good mail, whose acceptance ends the suspicion.
 func (p Pause) blocks(t *task.Task) bool {
 	isNew := len(t.Attempts) == 0 && t.CreatedAt.After(p.Since)

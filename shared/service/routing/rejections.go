@@ -17,7 +17,7 @@ import (
 
 const (
 	suspectDomains = 3
-	// clearedFor is how long words are blamed on the mail again, once the provider has accepted other mail.
+	// clearedFor is how long a rejection in the same words casts no suspicion, once the provider has accepted other mail.
 	// Without it, one mailing with bad content would be held and released over and over.
 	clearedFor = time.Hour
 )

@@ -26,8 +26,8 @@ type Sweeper struct {
 const (
 	// laneCap bounds one sweep's work in one lane.
 	laneCap = 1000
-	// stragglers are woken even behind a backlog, so that a lost wake-up cannot hide there for long.
-	stragglers = 10
+	// wokenInBacklog is how many of the oldest tasks are woken even in a backlog, in case their wake-ups were lost.
+	wokenInBacklog = 10
 )
 
 var oldestWait = map[policy.Lane]telemetry.Metric{
@@ -71,7 +71,7 @@ func (s Sweeper) wakeOverdue(ctx context.Context, lane policy.Lane) error {
 	}
 	// A queue deep enough to hold most of them is a backlog waiting its turn; waking it again would double it.
 	if 2*queued >= len(overdue) {
-		overdue = overdue[:min(len(overdue), stragglers)]
+		overdue = overdue[:min(len(overdue), wokenInBacklog)]
 	}
 	s.Metrics.Record(telemetry.Swept, float64(len(overdue)))
 	return s.Waker.After(ctx, lane, 0, tasks.IDs(overdue)...)

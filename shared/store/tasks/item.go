@@ -104,7 +104,7 @@ func Pointer(id, address string) store.Key {
 // Cursor is a task's position in order of creation.
 func Cursor(t *task.Task) string { return sortKey(t.CreatedAt, t.ID) }
 
-// sortKey orders by time. The start of the id is enough to part tasks of the same millisecond.
+// sortKey orders by time. The start of the id is enough to tell apart tasks of the same millisecond.
 func sortKey(at time.Time, id string) string {
 	return fmt.Sprintf("%013d%.8s", at.UnixMilli(), id)
 }

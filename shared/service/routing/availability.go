@@ -23,8 +23,8 @@ func (r *Router) Holds(ctx context.Context, t *task.Task) (bool, error) {
 	return !slices.ContainsFunc(r.names(), func(name string) bool { return len(r.known(name).blocking(t)) == 0 }), err
 }
 
-// Outlook says what could be done now for held mail of one lane and sender.
-type Outlook struct {
+// Availability says what could be done now for held mail of one lane and sender.
+type Availability struct {
 	// Room is how many mails a provider could take.
 	Room int64
 	// QuotaSpent says that there is no room because of the lane's share of the day.
@@ -33,21 +33,21 @@ type Outlook struct {
 	Probe string
 }
 
-// Outlook answers from the state that Load last read.
-func (r *Router) Outlook(lane policy.Lane, sender string) (o Outlook) {
+// Availability answers from the state that Load last read.
+func (r *Router) Availability(lane policy.Lane, sender string) (a Availability) {
 	for _, name := range r.names() {
 		s := r.known(name)
 		pauses := s.blocking(&task.Task{Lane: lane, From: sender})
 		switch {
 		case len(pauses) == 0 && r.limited(s.Quota, lane):
-			o.Room = r.leftToday(s.Quota, lane)
-			o.QuotaSpent = o.Room == 0
-			return o
+			a.Room = r.leftToday(s.Quota, lane)
+			a.QuotaSpent = a.Room == 0
+			return a
 		case len(pauses) == 0:
-			return Outlook{Room: math.MaxInt64}
-		case o.Probe == "" && probeDue(pauses, r.Host.Now()):
-			o.Probe = fmt.Sprint(name, pauses)
+			return Availability{Room: math.MaxInt64}
+		case a.Probe == "" && probeDue(pauses, r.Host.Now()):
+			a.Probe = fmt.Sprint(name, pauses)
 		}
 	}
-	return o
+	return a
 }
