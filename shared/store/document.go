@@ -46,8 +46,13 @@ func (k Kind[T]) Decode(doc Doc) (value T, err error) {
 	if err := k.check(doc.Format); err != nil {
 		return value, err
 	}
-	err = k.unmarshal(doc.Body, &value)
-	return value, err
+	// Nearly every item has only known fields, and is read much faster without looking for others.
+	if json.Unmarshal(doc.Body, &value, onlyKnownFields) == nil {
+		return value, nil
+	}
+	var whole T
+	err = k.unmarshal(doc.Body, &whole)
+	return whole, err
 }
 
 // Load reads and decodes an item. A missing one gives the zero value and version Absent.
@@ -100,7 +105,10 @@ func (k Kind[T]) check(format int) error {
 	return nil
 }
 
-var options = json.JoinOptions(jsonv1.DefaultOptionsV1(), jsontext.EscapeForHTML(false), unknown.Keep)
+var (
+	options         = json.JoinOptions(jsonv1.DefaultOptionsV1(), jsontext.EscapeForHTML(false), unknown.Keep)
+	onlyKnownFields = json.JoinOptions(jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false), json.RejectUnknownMembers(true))
+)
 
 func (k Kind[T]) unmarshal(body []byte, into any) error {
 	if err := json.Unmarshal(body, into, options); err != nil {
