@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"compress/gzip"
 	"fmt"
 	"slices"
 	"time"
@@ -25,6 +26,7 @@ type audit struct {
 	webhooks map[string]*webhook // by id
 	// storedNumbers names an item that held each number of a code's length.
 	storedNumbers map[string]string
+	unzipper      gzip.Reader
 
 	seen      map[string]int
 	violation error

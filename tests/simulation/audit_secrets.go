@@ -2,9 +2,7 @@ package simulation
 
 import (
 	"bytes"
-	"compress/gzip"
 	"io"
-	"unicode"
 
 	"github.com/posthaste-mail/posthaste/shared/store"
 )
@@ -14,9 +12,9 @@ func (w *world) readable(doc store.Doc) []byte {
 	text := bytes.NewBufferString(doc.ID + " ")
 	text.Write(doc.Body)
 	if doc.Blob != nil {
-		unzipped, err := gzip.NewReader(bytes.NewReader(doc.Blob))
+		err := w.unzipper.Reset(bytes.NewReader(doc.Blob))
 		if err == nil {
-			_, err = io.Copy(text, unzipped)
+			_, err = io.Copy(text, &w.unzipper)
 		}
 		if err != nil {
 			w.violated("the content in %s cannot be searched: %v", doc.ID, err)
@@ -27,7 +25,7 @@ func (w *world) readable(doc store.Doc) []byte {
 
 // noteNumbers remembers whatever could be a code, since one may be stored before it is mailed and deleted after.
 func (w *world) noteNumbers(doc store.Doc) {
-	for number := range bytes.FieldsFuncSeq(w.readable(doc), func(r rune) bool { return !unicode.IsDigit(r) }) {
+	for number := range bytes.FieldsFuncSeq(w.readable(doc), func(r rune) bool { return r < '0' || r > '9' }) {
 		if len(number) == codeDigits {
 			w.storedNumbers[string(number)] = doc.ID
 		}

@@ -21,14 +21,15 @@ const (
 )
 
 // newStorm plans ten minutes of mixed mail, logins, erasures and pushes of settings, with the faults, providers and outages that the seed picks.
-func newStorm(seed uint64, trace io.Writer) (*world, error) {
+// Its size multiplies the mail and the providers' rates alike, so a larger storm is busier but no more overloaded.
+func newStorm(seed uint64, size int, trace io.Writer) (*world, error) {
 	random := rand.New(rand.NewPCG(seed, 1))
 	s := setup{
 		seed: seed, trace: trace, chances: drawChances(random), calmAfter: stormLength,
-		primary: &carrier{rate: pick(random, 1.0, 14, 14, 100), observed: true},
+		primary: &carrier{rate: float64(size) * pick(random, 1.0, 14, 14, 100), observed: true},
 	}
 	if random.IntN(2) == 0 {
-		s.backup = &carrier{rate: 14, observed: random.IntN(2) == 0}
+		s.backup = &carrier{rate: float64(size) * 14, observed: random.IntN(2) == 0}
 	}
 	if random.IntN(2) == 0 { // without endpoints, routine news stays out of the stream
 		s.endpoints = endpoints
@@ -50,11 +51,11 @@ func newStorm(seed uint64, trace io.Writer) (*world, error) {
 		w.planLeaver()
 	}
 	if w.oneIn(4) {
-		w.planFlood(w.between(0, stormLength).Truncate(time.Millisecond))
+		w.planFlood(w.between(0, stormLength).Truncate(time.Millisecond), size*stormFlood)
 	}
-	for len(w.orders) < stormMails {
+	for len(w.orders) < size*stormMails {
 		burst := w.between(0, stormLength).Truncate(time.Millisecond)
-		for range min(pick(w.random, 1, 1, 1, 3, 20), stormMails-len(w.orders)) {
+		for range min(pick(w.random, 1, 1, 1, 3, 20), size*stormMails-len(w.orders)) {
 			w.planMail(burst)
 		}
 	}
@@ -65,8 +66,8 @@ func newStorm(seed uint64, trace io.Writer) (*world, error) {
 }
 
 // planFlood sends a mailing with no label, and then other mail into its backlog.
-func (w *world) planFlood(at time.Duration) {
-	for i := range stormFlood {
+func (w *world) planFlood(at time.Duration, mails int) {
+	for i := range mails {
 		w.order(at, "").request.HTML = fmt.Sprintf("<h1>Hello, reader %d</h1>", i)
 	}
 	for range 10 {

@@ -19,7 +19,8 @@ const usualSeeds = 8
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed to run")
-	seeds     = flag.Uint64("seeds", usualSeeds, "the fewest seeds to run, each with 250 mails")
+	seeds     = flag.Uint64("seeds", usualSeeds, "the fewest seeds to run")
+	size      = flag.Int("size", 1, "how many times 250 mails each seed sends")
 	trace     = flag.Bool("trace", false, "print every write, submission and fault")
 )
 
@@ -32,10 +33,10 @@ func traceOutput() io.Writer {
 
 func runStorm(t *testing.T, seed uint64, trace io.Writer) *world {
 	t.Helper()
-	w, err := newStorm(seed, trace)
+	w, err := newStorm(seed, *size, trace)
 	require.NoError(t, err)
 	if err := w.run(); err != nil {
-		t.Fatalf("broken %v\nreplay: go test ./tests/simulation -run TestPromisesHold -args -seed %d -seeds 1 -trace", err, seed)
+		t.Fatalf("broken %v\nreplay: go test ./tests/simulation -run TestPromisesHold -args -seed %d -seeds 1 -size %d -trace", err, seed, *size)
 	}
 	return w
 }
