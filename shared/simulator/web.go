@@ -124,7 +124,7 @@ func (s *Simulator) showPage(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Security-Policy", pagePolicy)
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	asText := open.HTML == "" || r.FormValue("view") == "text"
-	_ = page.Execute(w, object{"Query": q, "Emails": mails, "Next": next, "Open": open, "Newer": newerThan(open, mails), "AsText": asText}) // fails only if the caller has gone
+	_ = page.Execute(w, object{"Query": q, "Mails": mails, "Next": next, "Open": open, "Newer": newerThan(open, mails), "AsText": asText}) // fails only if the caller has gone
 }
 
 // newerThan returns the id of the latest mail to one of the open mail's recipients, if that is another. It may hold a newer code.

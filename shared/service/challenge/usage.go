@@ -13,7 +13,7 @@ import (
 // one of that address's challenges, so its limits are exact under any race.
 // Its methods are pure, and its JSON is a stored format.
 type usage struct {
-	Mails        []sentMail    `json:"emails,omitempty"`
+	Mails        []sentMail    `json:"mails,omitempty"`
 	Reservations []reservation `json:"stakes,omitempty"`
 
 	unknown.Fields `json:"-"`

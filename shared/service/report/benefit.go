@@ -4,7 +4,7 @@ import "math"
 
 // Assumptions are the inputs from which the worth of retries is calculated. Shares run from 0 to 1. Its JSON is public.
 type Assumptions struct {
-	Mails            float64 `json:"emails"` // a month
+	Mails            float64 `json:"mails"` // a month
 	FirstFailure     float64 `json:"first_failure"`
 	Recoverable      float64 `json:"recoverable"`
 	ContactRate      float64 `json:"contact_rate"`
