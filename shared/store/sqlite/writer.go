@@ -147,6 +147,10 @@ func (w *writer) serve(first *request) {
 // transact commits the group's work, and that of whoever joins before it is through.
 func (w *writer) transact(group []*request) ([]*request, error) {
 	if _, err := w.begin.Exec(); err != nil {
+		// Another program may hold the write lock. If each caller waited for it in turn, a shutdown could take hours.
+		for next := w.waiting(); next != nil; next = w.waiting() {
+			group = append(group, next)
+		}
 		return group, err
 	}
 	for i := 0; i < len(group); i++ {
@@ -155,10 +159,8 @@ func (w *writer) transact(group []*request) ([]*request, error) {
 			return group, r.err
 		}
 		if len(group) < maxGroup {
-			select {
-			case next := <-w.requests:
+			if next := w.waiting(); next != nil {
 				group = append(group, next)
-			default:
 			}
 		}
 	}
@@ -167,4 +169,14 @@ func (w *writer) transact(group []*request) ([]*request, error) {
 	}
 	_, err := w.commit.Exec()
 	return group, err
+}
+
+// waiting takes the next request, or returns nil if no caller is waiting.
+func (w *writer) waiting() *request {
+	select {
+	case next := <-w.requests:
+		return next
+	default:
+		return nil
+	}
 }
