@@ -12,7 +12,6 @@ import (
 	"github.com/posthaste-mail/posthaste/shared/mail/message"
 	"github.com/posthaste-mail/posthaste/shared/mail/policy"
 	"github.com/posthaste-mail/posthaste/shared/mail/task"
-	"github.com/posthaste-mail/posthaste/shared/mail/templates"
 	"github.com/posthaste-mail/posthaste/shared/queue"
 	"github.com/posthaste-mail/posthaste/shared/queue/queuetest"
 )
@@ -59,22 +58,5 @@ func TestLargeMailIsQueuedAgainIfItsTurnComesLateInTheInvocation(t *testing.T) {
 		assert.Len(t, s.Primary.Calls(), 3, "a submission that the invocation's end cut short would have an unknown outcome")
 		depth, _ := queues[policy.Standard].Depth(t.Context())
 		assert.Equal(t, 1, depth)
-	})
-}
-
-func TestUnsubscribeLinksCannotGrowAMailWithoutLimit(t *testing.T) {
-	apptest.Run(t, func(t *testing.T, s *apptest.Stack) {
-		withLinks := func(count int) string {
-			m := apptest.Mail(ann)
-			m.Text = strings.Repeat(templates.UnsubscribeLink+"\n", count)
-			return s.Send("receipt", m)
-		}
-		s.Start()
-		some, endless := withLinks(4000), withLinks(80_000)
-		s.Pass(time.Second)
-		assert.Equal(t, task.Accepted, s.Task(some).State)
-		assert.Equal(t, task.Dead, s.Task(endless).State)
-		assert.Contains(t, s.Task(endless).Reason, "80000 unsubscribe links")
-		assert.Len(t, s.Primary.Calls(), 1)
 	})
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/posthaste-mail/posthaste/shared/mail/rules"
 	"github.com/posthaste-mail/posthaste/shared/mail/settings"
 	"github.com/posthaste-mail/posthaste/shared/mail/task"
+	"github.com/posthaste-mail/posthaste/shared/service/suppression"
 )
 
 // clockSkew is how far ahead of our clock the caller's may run.
@@ -61,6 +62,9 @@ func (s Service) draft(current *settings.Settings, caller Caller, r Request) (dr
 	}
 	t := s.NewTask(current, e, m, now)
 	t.TypeSource, t.TypeRule = choice.Source, choice.Rule
+	if err := suppression.CheckLinks(s.Ring, t, m); err != nil {
+		return draft{}, err
+	}
 	m = s.withEdits(current, r, t, m)
 	return draft{task: t, message: m, caller: caller, late: r.checkDeadline(t), byMessageID: r.isNamedByMessageID()}, nil
 }
@@ -72,7 +76,7 @@ func (s Service) withEdits(current *settings.Settings, r Request, t *task.Task, 
 		return approved
 	}
 	edited, err := r.compose(current.EditedTemplates)
-	if err != nil { // the application is not at fault, and its mail must still go
+	if err != nil || suppression.CheckLinks(s.Ring, t, edited) != nil { // the application is not at fault, and its mail must still go
 		s.Log.Warn("an email has its template's approved wording, because an editor's does not fit it", "template", r.Template, "task", t.ID)
 		return approved
 	}

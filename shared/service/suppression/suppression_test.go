@@ -21,6 +21,7 @@ import (
 	"github.com/posthaste-mail/posthaste/shared/mail/task"
 	"github.com/posthaste-mail/posthaste/shared/provider"
 	"github.com/posthaste-mail/posthaste/shared/provider/providertest"
+	"github.com/posthaste-mail/posthaste/shared/service/intake"
 	"github.com/posthaste-mail/posthaste/shared/service/suppression"
 )
 
@@ -176,6 +177,21 @@ func TestTheLinkIsFilledInForMailOfAnyType(t *testing.T) {
 			_, body, _ := strings.Cut(string(s.Primary.Calls()[i].MIME), "\r\n\r\n")
 			assert.True(t, strings.HasPrefix(body, "https://mail.example.com/unsubscribe/"), body)
 		}
+	})
+}
+
+func TestAnEmailWithTooManyLinksIsRefusedAndAnyOtherIsSent(t *testing.T) {
+	scenario(t, func(t *testing.T, s *apptest.Stack) {
+		const room = 36157 // for ann's token
+		content := apptest.Mail(ann)
+		content.Text = strings.Repeat("POSTHASTE_UNSUBSCRIBE_URL\n", room)
+		id := s.Send("receipt", content)
+		s.Pass(time.Second)
+		assert.Equal(t, task.Accepted, s.Task(id).State)
+
+		content.HTML = "POSTHASTE_UNSUBSCRIBE_URL"
+		_, err := s.Intake().Enqueue(t.Context(), intake.Caller{}, content)
+		assert.ErrorContains(t, err, "text: the email has 36158 unsubscribe links and room for 36157; write POSTHASTE_UNSUBSCRIBE_URL fewer times")
 	})
 }
 

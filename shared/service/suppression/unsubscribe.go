@@ -3,10 +3,10 @@ package suppression
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/posthaste-mail/posthaste/shared/base/fault"
 	"github.com/posthaste-mail/posthaste/shared/base/keyring"
 	"github.com/posthaste-mail/posthaste/shared/mail/message"
 	"github.com/posthaste-mail/posthaste/shared/mail/policy"
@@ -50,29 +50,44 @@ type Unsubscriber struct {
 
 // Finish fills in the link where a mail asks for it, and adds it to bulk mail's headers.
 func (u Unsubscriber) Finish(t *task.Task, m message.Message) (message.Message, error) {
-	count := strings.Count(m.Text, templates.UnsubscribeLink) + strings.Count(m.HTML, templates.UnsubscribeLink)
-	if t.Lane != policy.Bulk && count == 0 {
+	if t.Lane != policy.Bulk && countLinks(m.Text)+countLinks(m.HTML) == 0 {
 		return m, nil
 	}
-	readers := t.Readers()
-	token := u.token(readers)
-	if t.Project != project.Default {
-		token = u.box().Seal(string(t.Project)+" "+token, projectToken)
+	if err := CheckLinks(u.Ring, t, m); err != nil { // an earlier release may have accepted the email without this check
+		return m, err
 	}
-	link := strings.TrimRight(cmp.Or(u.Settings().PublicURL, u.APIURL), "/") + UnsubscribePath + token
-	if count*len(link) > message.MaxBodyBytes { // a link is many times as long as the placeholder that the size check counted
-		return m, fmt.Errorf("its %d unsubscribe links would take over 2 MiB; write %s fewer times", count, templates.UnsubscribeLink)
-	}
+	link := strings.TrimRight(cmp.Or(u.Settings().PublicURL, u.APIURL), "/") + UnsubscribePath + u.tokenFor(t)
 	m.Text = strings.ReplaceAll(m.Text, templates.UnsubscribeLink, link)
 	m.HTML = strings.ReplaceAll(m.HTML, templates.UnsubscribeLink, link)
 	if t.Lane == policy.Bulk && !m.HasHeader("List-Unsubscribe") {
 		m.Headers = append(slices.Clip(m.Headers), message.Header{Name: "List-Unsubscribe", Value: "<" + link + ">"})
-		if len(readers) == 1 { // without this header, a mail client opens the page
+		if len(t.Readers()) == 1 { // without this header, a mail client opens the page
 			m.Headers = append(m.Headers, message.Header{Name: "List-Unsubscribe-Post", Value: "List-Unsubscribe=One-Click"})
 		}
 	}
 	return m, nil
 }
+
+// CheckLinks refuses an email that its links would make too large, since each is longer than the placeholder that the
+// size check counted. It counts only their tokens, so a change of public_url cannot stop an email that was accepted.
+func CheckLinks(ring keyring.Ring, t *task.Task, m message.Message) error {
+	inText, inHTML := countLinks(m.Text), countLinks(m.HTML)
+	if m.IsRaw() || inText+inHTML == 0 {
+		return nil
+	}
+	limit := message.MaxBodyBytes / len(Unsubscriber{Ring: ring}.tokenFor(t))
+	if inText+inHTML <= limit {
+		return nil
+	}
+	field := "html"
+	if inText > inHTML {
+		field = "text"
+	}
+	return fault.New(fault.TooLarge, "too_large", "the email has %d unsubscribe links and room for %d; write %s fewer times",
+		inText+inHTML, limit, templates.UnsubscribeLink).In(field)
+}
+
+func countLinks(body string) int { return strings.Count(body, templates.UnsubscribeLink) }
 
 // Open returns the address that a token unsubscribes, and from which list. Only a shared token needs the one that its reader typed.
 func (u Unsubscriber) Open(token, typed string) (list List, address string, err error) {
@@ -104,6 +119,14 @@ func (u Unsubscriber) address(token, typed string) (string, error) {
 		}
 	}
 	return "", ErrNotARecipient
+}
+
+func (u Unsubscriber) tokenFor(t *task.Task) string {
+	token := u.token(t.Readers())
+	if t.Project == project.Default {
+		return token
+	}
+	return u.box().Seal(string(t.Project)+" "+token, projectToken)
 }
 
 func (u Unsubscriber) token(addresses []string) string {
