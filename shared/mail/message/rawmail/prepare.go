@@ -95,7 +95,7 @@ func splitMessage(raw []byte) (message.Fields, []byte, error) {
 // Split separates a message's header section from its body. It skips the
 // byte order mark of a saved file, and the "From " line that starts a mail in an mbox.
 func Split(raw []byte) (message.Fields, []byte, error) {
-	raw = bytes.TrimPrefix(raw, []byte("\uFEFF"))
+	raw = withLineFeeds(bytes.TrimPrefix(raw, []byte("\uFEFF")))
 	fields, body, err := splitEntity(raw)
 	if _, rest, _ := bytes.Cut(raw, []byte("\n")); err == nil && len(fields) == 0 && bytes.HasPrefix(raw, []byte("From ")) {
 		if next, nextBody, err := splitEntity(rest); err != nil || len(next) > 0 {
@@ -103,6 +103,16 @@ func Split(raw []byte) (message.Fields, []byte, error) {
 		}
 	}
 	return fields, body, err
+}
+
+// withLineFeeds converts a message whose lines all end in CR, apart from the last, to which SMTP adds a CRLF.
+// In any other message a lone CR is data, and taking it for a line end would let a subject add a header.
+func withLineFeeds(raw []byte) []byte {
+	cr, lf := []byte("\r"), []byte("\n")
+	if lines := bytes.TrimRight(raw, "\r\n"); bytes.Contains(lines, lf) || !bytes.Contains(lines, cr) {
+		return raw
+	}
+	return bytes.ReplaceAll(bytes.ReplaceAll(raw, crlf, lf), cr, lf)
 }
 
 func splitEntity(raw []byte) (message.Fields, []byte, error) {

@@ -275,3 +275,11 @@ func FuzzPrepare(f *testing.F) {
 		}
 	})
 }
+
+func TestCRLineEndsGiveTheSameEmail(t *testing.T) {
+	for _, clean := range []string{signed, addressed + "Subject: Hi\n\nOne\n\nTwo\n", "From app Mon Jan  1 00:00:00 2001\n" + addressed + "\nHi\n"} {
+		old := strings.ReplaceAll(clean, "\n", "\r")
+		assert.Equal(t, prepare(t, crlf(clean)), prepare(t, old))
+		assert.Equal(t, prepare(t, crlf(clean)), prepare(t, old+"\n"), "as SMTP ends it")
+	}
+}
