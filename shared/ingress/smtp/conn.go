@@ -39,6 +39,7 @@ func (l listener) Accept() (net.Conn, error) {
 		case err != nil:
 			return nil, err
 		case !l.gateway.connections.TryAcquire(1):
+			l.gateway.options.Log.Warn("an SMTP connection was refused, because too many are open")
 			if l.implicitTLS == nil { // a new socket's buffer is empty, so this cannot block
 				_, _ = io.WriteString(socket, "421 4.3.2 Too many connections; try again later\r\n")
 			}

@@ -1,12 +1,10 @@
 package smtp_test
 
 import (
-	"crypto/tls"
 	"fmt"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
-	"net/textproto"
 	"os"
 	"path/filepath"
 	"strings"
@@ -32,10 +30,7 @@ func TestEveryWayToLogIn(t *testing.T) {
 		{"auth login " + encode("anyone"), encode(key + "\n")},
 	} {
 		upgraded := w.greet(w.Addr)
-		upgraded.expect("STARTTLS", "220 ")
-		upgraded.conn = tls.Client(upgraded.conn, w.trust)
-		upgraded.text = textproto.NewConn(upgraded.conn)
-		upgraded.expect("EHLO test", "250 .*AUTH PLAIN LOGIN.*SIZE 4500000")
+		upgraded.startTLS(w.trust)
 		for _, p := range []*peer{w.greet(w.Addr), w.greet(w.TLSAddr), upgraded} {
 			for _, line := range lines[:len(lines)-1] {
 				p.expect(line, "334 ")
@@ -248,11 +243,7 @@ func TestClosingLetsAMailFinish(t *testing.T) {
 }
 
 func TestRefusalsAreLoggedWithoutTheAddress(t *testing.T) {
-	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
-	require.NoError(t, err)
-	defer func() { _ = log.Close() }()
-	w := start(t, smtp.Options{Log: slog.New(slog.NewTextHandler(log, nil))})
-
+	w, logged := startLogging(t)
 	w.greet(w.Addr).expect("MAIL FROM:<app@example.com>", "530 ")
 	p := w.logIn(w.Addr)
 	p.expect("MAIL FROM:<webmaster@localhost>", "553 ")
@@ -263,8 +254,38 @@ func TestRefusalsAreLoggedWithoutTheAddress(t *testing.T) {
 		p.expect(fmt.Sprintf("RCPT TO:<user%d@example.com>", i), "(250|550) ")
 	}
 
-	logged, err := os.ReadFile(log.Name())
+	assert.Regexp(t, `^.*Log in first.*\n.*sender: has no valid domain.*\n.*over the limit.*\n.*recipient: has no valid domain.*\n.*at most 50 recipients.*\n$`, logged())
+	assert.NotRegexp(t, `\w@\w`, logged())
+}
+
+func TestTheLibrarysRefusalsAreClearAndLogged(t *testing.T) {
+	w, logged := startLogging(t)
+	upgraded := w.greet(w.Addr)
+	upgraded.startTLS(w.trust)
+	upgraded.expect(plain(apitest.AdminKey), "235 ")
+	for _, p := range []*peer{w.logIn(w.Addr), w.logIn(w.TLSAddr), upgraded} {
+		before := len(logged())
+		p.expect("MAIL FROM:<app@example.com> SIZE=4500001", "552 5.3.4 .*4500000 bytes; send a link")
+		for range 3 {
+			p.expect("RCPT TO:<ada@example.com>", "502 ")
+		}
+		p.expect("MAIL FROM:<root>", "501 5.1.7 sender: is not an address with a domain")
+		p.begin()
+		p.expect("RCPT TO:<nobody>", "501 5.1.3 recipient: is not an address with a domain")
+		p.expect("ada@example.com", "501 ")
+		w.stored(p.data(header))
+		assert.Regexp(t, `^.*over the limit.*\n.*Missing MAIL FROM.*\n.*sender: is not.*\n.*recipient: is not.*\n.*Bad command.*\n$`, logged()[before:])
+	}
+	assert.NotContains(t, logged(), "example.com")
+}
+
+func startLogging(t *testing.T) (w *world, logged func() string) {
+	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
 	require.NoError(t, err)
-	assert.Regexp(t, `^.*Log in first.*\n.*sender: has no valid domain.*\n.*over the limit.*\n.*recipient: has no valid domain.*\n.*at most 50 recipients.*\n$`, string(logged))
-	assert.NotRegexp(t, `\w@\w`, string(logged))
+	t.Cleanup(func() { _ = log.Close() })
+	return start(t, smtp.Options{Log: slog.New(slog.NewTextHandler(log, nil))}), func() string {
+		text, err := os.ReadFile(log.Name())
+		require.NoError(t, err)
+		return string(text)
+	}
 }

@@ -139,6 +139,14 @@ func (p *peer) expect(command, pattern string) {
 	require.Regexp(p.t, "(?s)^"+pattern, p.reply(), "%.80s", command)
 }
 
+func (p *peer) startTLS(trust *tls.Config) {
+	p.t.Helper()
+	p.expect("STARTTLS", "220 ")
+	p.conn = tls.Client(p.conn, trust)
+	p.text = textproto.NewConn(p.conn)
+	p.expect("EHLO test", "250 .*AUTH PLAIN LOGIN.*SIZE 4500000")
+}
+
 func (p *peer) begin() {
 	p.t.Helper()
 	p.expect("MAIL FROM:<app@example.com>", "250 ")

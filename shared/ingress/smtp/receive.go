@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"os"
 	"reflect"
 
 	gosmtp "github.com/emersion/go-smtp"
@@ -16,6 +17,8 @@ func (s *session) receive(data io.Reader) (raw []byte, release func(), refusal *
 	switch {
 	case errors.Is(body.err, gosmtp.ErrDataTooLarge):
 		return nil, nil, s.refuse(errTooLarge)
+	case errors.Is(body.err, os.ErrDeadlineExceeded): // go-smtp also waits in vain if a lone CR comes before the final CRLF
+		return nil, nil, s.refuse(errCutShort)
 	case body.err != nil:
 		return nil, nil, errCutShort
 	case err != nil:

@@ -16,7 +16,7 @@ var (
 	errNoLogin  = reply(530, 7, 0, "Log in first, with an API key as the password; from another machine, use TLS")
 	errTooLarge = reply(552, 3, 4, "The email is over the limit of %d bytes; send a link to large files", message.MaxRawBytes)
 	errTooMany  = reply(550, 5, 3, "An email can have at most %d recipients, so none of them gets this one; send several emails", message.MaxRecipients)
-	errCutShort = reply(451, 4, 2, "The email did not arrive whole; send it again")
+	errCutShort = reply(451, 4, 2, "The email did not arrive whole; send it again, with every line ending in CRLF")
 	errNotNow   = reply(451, 3, 0, "Posthaste could not take the email; try again later")
 )
 

@@ -48,6 +48,7 @@ func (g *Gateway) newSession(c *gosmtp.Conn) (gosmtp.Session, error) {
 	if s.mayOmitLogin() {
 		s.conn.loginTimer.Stop()
 	}
+	s.watchLibraryReplies()
 	return s, nil
 }
 
@@ -55,7 +56,7 @@ func (s *session) mayOmitLogin() bool { return s.conn.local && s.gateway.options
 
 // refuse logs a refusal of the gateway's own. Many applications hide an SMTP error, so the log may be the only place that shows it.
 func (s *session) refuse(refusal *gosmtp.SMTPError) *gosmtp.SMTPError {
-	s.gateway.options.Log.Warn("an email was refused", "code", refusal.Code, "reason", refusal.Message)
+	s.gateway.options.Log.Warn("an email was refused", "code", refusal.Code, "reason", message.MaskText(refusal.Message))
 	return refusal
 }
 
