@@ -43,6 +43,15 @@ func (p *prober) checkMailbox(ctx context.Context, m Mailbox) Finding {
 		mail, problem = p.follow(ctx, id, 0)
 		return problem != nil || !mail.underway() && !mail.handedOver(), nil
 	})
+	latency := time.Since(started).Round(10 * time.Millisecond)
+	if err == nil && problem == nil && arrived == nil && mail.handedOver() {
+		// Dovecot shows a folder that the mail server has just made, such as the first Junk, only to a new session.
+		if reader, err = m.open(ctx, p.DNS); err == nil {
+			defer reader.close()
+			arrived, err = reader.find(token)
+			latency = 0
+		}
+	}
 	switch {
 	case err != nil:
 		return unreadable(err)
@@ -51,7 +60,7 @@ func (p *prober) checkMailbox(ctx context.Context, m Mailbox) Finding {
 	case arrived == nil:
 		return p.missingFinding(m, mail, reader.searched)
 	}
-	return p.arrivalFinding(m, *arrived, time.Since(started).Round(10*time.Millisecond))
+	return p.arrivalFinding(m, *arrived, latency)
 }
 
 // handedOver reports that the provider has the mail, and has not said that it bounced.
@@ -67,13 +76,17 @@ func (p *prober) missingFinding(m Mailbox, mail probeMail, searched []string) Fi
 		fix("The receiver may have delayed, quarantined or dropped it, or a filter may have moved it. Try a longer --wait, and read the server's reply.", mail.traceCommand())
 }
 
+// arrivalFinding takes a latency of zero for one that is not known.
 func (p *prober) arrivalFinding(m Mailbox, a arrival, latency time.Duration) Finding {
 	place := "the inbox"
 	if a.folder.spam {
 		place = fmt.Sprintf("spam (%s)", a.folder.name)
 	}
+	if latency > 0 {
+		place += " after " + latency.String()
+	}
 	v := readVerdicts(a.authenticationResults, p.domain())
-	summary := fmt.Sprintf("%s got the email in %s after %s; spf=%s dkim=%s dmarc=%s", m.Address.Email, place, latency, v.spf, v.dkim, v.dmarc)
+	summary := fmt.Sprintf("%s got the email in %s; spf=%s dkim=%s dmarc=%s", m.Address.Email, place, v.spf, v.dkim, v.dmarc)
 	const fixRecords = "Fix the dkim, spf and dmarc findings, or ask the relay's operator which records to publish."
 	authenticated := !slices.ContainsFunc([]string{v.spf, v.dkim, v.dmarc}, func(verdict string) bool { return verdict != "pass" })
 	result := passed("%s", summary)

@@ -37,9 +37,8 @@ smtpd_recipient_restrictions = check_recipient_access inline:{
   { lost@example.net = DISCARD } }`
 
 // One spam folder is known only by its name, and the other only by its attribute.
-// Postfix makes them without telling Dovecot, whose index of folders would hide them from a session that had already begun.
-const folders = `mailbox_list_index = no
-namespace inbox {
+// Postfix makes them without telling Dovecot, whose index of folders hides them from a session that has already begun.
+const folders = `namespace inbox {
   inbox = yes
   mailbox Unerwuenscht {
     special_use = \Junk
@@ -64,7 +63,7 @@ func TestDoctorWatchesRealMailboxes(t *testing.T) {
 		says          string
 	}{
 		{at("ada"), password, doctor.OK, `^ada@example.net got the email in the inbox after [\d.]+m?s; spf=pass dkim=pass dmarc=pass$`},
-		{at("junk"), password, doctor.Failed, `in spam \(Junk\) after .*; spf=softfail dkim=none dmarc=fail$`},
+		{at("junk"), password, doctor.Failed, `in spam \(Junk\).*; spf=softfail dkim=none dmarc=fail$`},
 		{at("marked"), password, doctor.Failed, `in spam \(Unerwuenscht\)`},
 		{"imap://plain@imap.example.com:" + imap.StartTLSPort + "?to=plain@example.net", password, doctor.Warning, `in the inbox .* dmarc=unstated$`},
 		{at("lost"), password, doctor.Failed, `got no email in 8s, although the probe is accepted; the folders searched were INBOX`},
