@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/posthaste-mail/posthaste/shared/mail/settings"
+	"github.com/posthaste-mail/posthaste/shared/service/bundle"
 	"github.com/posthaste-mail/posthaste/shared/store"
 )
 
@@ -56,6 +57,22 @@ func TestAKeyExpires(t *testing.T) {
 		assert.Equal(t, http.StatusForbidden, refusal.status)
 		assert.Contains(t, refusal.text("message"), "expired at 2000-01-01T01:00:00Z")
 		s.push(settings.Files{settings.YAMLFile: ""}).ok()
+	})
+}
+
+// A push cannot remove a project that has a key, but a restart with other settings can.
+func TestAKeyWorksOnlyWhileItsProjectIsInTheSettings(t *testing.T) {
+	run(t, twoProjects, func(t *testing.T, s *stack) {
+		key := s.key("shop")
+		id := key.send(ada)
+		_, err := s.Bundles().Change(t.Context(), bundle.Author{}, func(*bundle.Snapshot) (bundle.Update, error) { return bundle.Update{}, nil })
+		require.NoError(t, err)
+		for _, refusal := range []answer{key.call("POST /emails", mail(ada)), key.get("/emails/" + id), key.get("/keys/current")} {
+			assert.Equal(t, http.StatusForbidden, refusal.status)
+			assert.Contains(t, refusal.text("message"), "invalid_api_key: the API key's project, shop, is no longer in the settings")
+		}
+		s.push(settings.Files{settings.YAMLFile: twoProjects}).ok()
+		key.get("/emails/" + id).ok()
 	})
 }
 

@@ -63,6 +63,10 @@ func (s *Server) inProject(pattern string, c *caller) (func(http.ResponseWriter,
 		c.project = project.Named(asked)
 	}
 	view, err := s.view(c.request.Context(), c.project)
+	if !admin && fault.Is(err) {
+		// The request is not at fault, and a client that thought so would give up on its email.
+		return nil, fault.New(fault.Forbidden, "invalid_api_key", "the API key's project, %s, is no longer in the settings; add it under projects in posthaste.yaml, or use another key", c.project)
+	}
 	if err != nil {
 		return nil, err
 	}
