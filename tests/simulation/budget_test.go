@@ -28,7 +28,7 @@ func calmWorld(t *testing.T, s setup) *world {
 
 func play(t *testing.T, w *world) {
 	t.Helper()
-	if err := w.run(); err != nil {
+	if err := runInBubble(t, w); err != nil {
 		t.Fatalf("broken %v\nreplay: go test -tags integration ./tests/simulation -run '^%s$' -seed %d -trace", err, t.Name(), w.seed)
 	}
 }

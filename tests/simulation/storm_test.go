@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"testing"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -31,11 +32,18 @@ func traceOutput() io.Writer {
 	return nil
 }
 
+// runInBubble stops the real clock too. The use cases set timeouts on contexts, which
+// would otherwise fire on a slow machine and make a run that no seed can replay.
+func runInBubble(t *testing.T, w *world) (err error) {
+	synctest.Test(t, func(*testing.T) { err = w.run() })
+	return err
+}
+
 func runStorm(t *testing.T, seed uint64, trace io.Writer) *world {
 	t.Helper()
 	w, err := newStorm(seed, *size, trace)
 	require.NoError(t, err)
-	if err := w.run(); err != nil {
+	if err := runInBubble(t, w); err != nil {
 		t.Fatalf("broken %v\nreplay: go test ./tests/simulation -run TestPromisesHold -args -seed %d -seeds 1 -size %d -trace", err, seed, *size)
 	}
 	return w
