@@ -50,10 +50,14 @@ type Part func(context.Context, *Function) error
 const startTimeout = 8 * time.Second
 
 // Open sets up the store, the queues, and then all the parts at once. Only reading the settings and the secrets calls AWS.
-func Open(parts ...Part) (_ *Function, err error) {
+func Open(parts ...Part) (*Function, error) {
 	debug.SetGCPercent(200) // at the usual 100, the first collection falls within the cold start
 	limitMemory()
-	f := &Function{App: &app.App{Host: host.Real{}, Log: slog.New(slog.NewJSONHandler(os.Stdout, nil))}}
+	cfg, err := settings.BuiltIn()
+	if err != nil {
+		return nil, err
+	}
+	f := &Function{App: &app.App{InitialSettings: cfg, Host: host.Real{}, Log: slog.New(slog.NewJSONHandler(os.Stdout, nil))}}
 	if f.AWS, err = awsConfig(); err != nil {
 		return nil, err
 	}
@@ -152,12 +156,9 @@ func (f *Function) openStoreAndQueues() error {
 }
 
 // liveSettings reads the settings ahead of the first request. If that fails, each request tries again, and fails until one succeeds.
-// The built-in settings are parsed here so that the other parts wait for their secrets meanwhile.
-func liveSettings(ctx context.Context, f *Function) (err error) {
-	if f.InitialSettings, err = settings.BuiltIn(); err == nil {
-		_ = f.Bundles().Refresh(ctx)
-	}
-	return err
+func liveSettings(ctx context.Context, f *Function) error {
+	_ = f.Bundles().Refresh(ctx)
+	return nil
 }
 
 // Variable returns a setting that must be there.
