@@ -94,7 +94,7 @@ func (r rehearsal) stored(id string) string {
 	return string(stack.Do[json.RawMessage](r.Stack, "dynamodb", "GetItem", object{"TableName": r.Resources["TasksTable"].Ref, "Key": object{"id": object{"S": id}}}))
 }
 
-// markup is an HTML table of random words, which gzip shrinks to about a third, as it does real mail.
+// markup is an HTML table of random words, which gzip shrinks to about a quarter.
 func markup(size int) string {
 	random := rand.New(rand.NewPCG(1, 2))
 	var html strings.Builder
