@@ -118,6 +118,7 @@ func TestMailCannotActInTheInboxPage(t *testing.T) {
 	for path, want := range map[string]string{"": `sandbox="allow-popups allow-popups-to-escape-sandbox"`, "?view=text": "Hello &lt;script&gt;text"} {
 		page := r.get(path).Body.String()
 		assert.Contains(t, page, want)
+		assert.Contains(t, page, "<time>", "it is in the list")
 		assert.Contains(t, page, "</html>")
 		assert.NotContains(t, page, "<script>")
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/posthaste-mail/posthaste/shared/app/server"
 	"github.com/posthaste-mail/posthaste/shared/mail/settings"
 	"github.com/posthaste-mail/posthaste/shared/simulator"
+	"github.com/posthaste-mail/posthaste/shared/store"
 )
 
 var keep = flag.String("keep", "", "save what today's code stores as a new fixture of this name")
@@ -46,6 +47,30 @@ func TestToday(t *testing.T) {
 		require.NoError(t, os.CopyFS(filepath.Join("testdata", *keep), os.DirFS(dir)), "a fixture is never replaced")
 	}
 	assert.Subset(t, kindsIn(t, fixtures(t)...), kindsIn(t, dir), "something new is stored; doc.go says how to add a fixture")
+	today := storedFields(t, dir)
+	for field := range storedFields(t, fixtures(t)...) {
+		assert.True(t, today[field], "%s is no longer written; under a new name, its stored values would be ignored", field)
+	}
+}
+
+// storedFields has the path of every field in the fixtures' items, such as "task.recipients.address".
+func storedFields(t *testing.T, dirs ...string) map[string]bool {
+	fields := map[string]bool{}
+	for _, dir := range dirs {
+		for table, items := range readJSON[tables](t, dir, "dynamodb.json") {
+			for id, it := range items {
+				if it["b"] == nil {
+					continue // a counter
+				}
+				eachObject(t, []byte(it["b"]["S"]), func(path string, o object) {
+					for name := range o {
+						fields[kindOf(store.Key{Table: table, ID: id})+path+"."+name] = true
+					}
+				})
+			}
+		}
+	}
+	return fields
 }
 
 // fixture is a copy of one, opened at the moment when its writer was killed.

@@ -93,7 +93,7 @@ func eachObject(t *testing.T, body []byte, visit func(path string, o object)) (d
 			for name, member := range value {
 				walk(path+"."+name, member)
 			}
-			if isMap := path == ".causes" || path == ".bounces"; !isMap {
+			if isMap := path == ".causes" || path == ".bounces" || strings.HasSuffix(path, ".took"); !isMap {
 				visit(path, value)
 			}
 		}
