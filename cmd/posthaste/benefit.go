@@ -38,6 +38,12 @@ type benefitCommand struct {
 	remote
 }
 
+type benefitOutput struct {
+	report.Benefit
+	Source string `json:"source,omitempty"`
+	Note   string `json:"note"`
+}
+
 // amount is a number that is not negative.
 type amount float64
 
@@ -89,11 +95,7 @@ func (c benefitCommand) Run(ctx context.Context, term terminal) error {
 		ContactRate: float64(c.ContactRate), MinutesPerTicket: float64(c.MinutesPerTicket), HourlyCost: float64(c.HourlyCost),
 	}.Benefit()
 	if c.JSON {
-		return term.json(struct {
-			report.Benefit
-			Source string `json:"source,omitempty"`
-			Note   string `json:"note"`
-		}{b, source, benefitCaveat})
+		return term.json(benefitOutput{b, source, benefitCaveat})
 	}
 	if source != "" {
 		term.say("%s\n", source)

@@ -99,13 +99,15 @@ func (c sendCommand) checkListFlags() error {
 	return nil
 }
 
+type listOutput struct {
+	Batch  string `json:"batch"`
+	DryRun bool   `json:"dry_run"`
+	mailing.Summary
+}
+
 func (c sendCommand) reportList(term terminal, name string, s mailing.Summary) error {
 	if c.JSON {
-		if err := term.json(struct {
-			Batch  string `json:"batch"`
-			DryRun bool   `json:"dry_run"`
-			mailing.Summary
-		}{name, c.DryRun, s}); err != nil {
+		if err := term.json(listOutput{name, c.DryRun, s}); err != nil {
 			return err
 		}
 	} else {

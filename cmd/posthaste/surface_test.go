@@ -1,6 +1,8 @@
 package main
 
 import (
+	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -8,6 +10,8 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/stretchr/testify/assert"
 
+	"github.com/posthaste-mail/posthaste/cmd/posthaste/doctor"
+	"github.com/posthaste-mail/posthaste/cmd/posthaste/drill"
 	"github.com/posthaste-mail/posthaste/tests/surface"
 )
 
@@ -45,6 +49,30 @@ func TestSurfaceOfTheCommandLine(t *testing.T) {
 		}
 	})
 	surface.Keep(t, "../../tests/surface/testdata/commands.txt", names)
+}
+
+// The other commands print the API's answers, whose fields have a list of their own.
+func TestSurfaceOfJSONOutput(t *testing.T) {
+	surface.Keep(t, "../../tests/surface/testdata/output.txt", slices.Concat(
+		jsonFields("benefit ", reflect.TypeFor[benefitOutput]()),
+		jsonFields("send --csv ", reflect.TypeFor[listOutput]()),
+		jsonFields("doctor .findings", reflect.TypeFor[[]doctor.Finding]()),
+		jsonFields("drill ", reflect.TypeFor[[]drill.Result]()),
+	))
+}
+
+func jsonFields(path string, value reflect.Type) (paths []string) {
+	if value.Kind() == reflect.Slice {
+		return jsonFields(path+"[]", value.Elem())
+	}
+	if value.Kind() == reflect.Struct {
+		for _, field := range reflect.VisibleFields(value) {
+			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
+				paths = append(append(paths, path+"."+name), jsonFields(path+"."+name, field.Type)...)
+			}
+		}
+	}
+	return paths
 }
 
 func TestHelpExplainsEverything(t *testing.T) {
