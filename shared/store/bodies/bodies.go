@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"sync"
 	"time"
 
@@ -80,7 +79,10 @@ func write(w io.Writer, m message.Message) error {
 	if err := json.MarshalWrite(w, m, json.FormatNilSliceAsNull(true)); err != nil || !m.IsRaw() {
 		return err
 	}
-	_, err := io.Copy(w, io.MultiReader(strings.NewReader("\n"), bytes.NewReader(m.Raw)))
+	if _, err := io.WriteString(w, "\n"); err != nil {
+		return err
+	}
+	_, err := w.Write(m.Raw)
 	return err
 }
 
