@@ -1,7 +1,6 @@
 package simulation
 
 import (
-	"cmp"
 	"container/heap"
 	"iter"
 	"time"
@@ -10,8 +9,9 @@ import (
 // loop is a virtual clock with coroutines. Exactly one thing runs at a time, in
 // an order that depends only on the delays asked for.
 type loop struct {
-	elapsed   time.Duration
-	agenda    agenda
+	elapsed time.Duration
+	// Most events are due within moments, and would be slow to sort among the many timeouts.
+	near, far agenda
 	scheduled int
 	running   *fiber
 	// Fibers are reused, since growing a fresh stack costs more than most of them do.
@@ -25,15 +25,23 @@ func (l *loop) now() time.Time { return epoch.Add(l.elapsed) }
 
 func (l *loop) after(d time.Duration, do func()) {
 	l.scheduled++
-	heap.Push(&l.agenda, &event{at: l.elapsed + max(d, 0), order: l.scheduled, do: do})
+	into := &l.near
+	if d > time.Second {
+		into = &l.far
+	}
+	heap.Push(into, &event{at: l.elapsed + max(d, 0), order: l.scheduled, do: do})
 }
 
 // step runs the next event, and reports whether there was one.
 func (l *loop) step() bool {
-	if len(l.agenda) == 0 {
+	from := &l.near
+	if len(l.near) == 0 || len(l.far) > 0 && l.far[0].before(l.near[0]) {
+		from = &l.far
+	}
+	if len(*from) == 0 {
 		return false
 	}
-	next := heap.Pop(&l.agenda).(*event)
+	next := heap.Pop(from).(*event)
 	l.elapsed = next.at
 	next.do()
 	return true
@@ -97,16 +105,18 @@ type event struct {
 	do    func()
 }
 
+func (e *event) before(other *event) bool {
+	return e.at < other.at || e.at == other.at && e.order < other.order
+}
+
 // agenda is a heap.Interface, earliest first.
 type agenda []*event
 
-func (a agenda) Len() int      { return len(a) }
-func (a agenda) Swap(i, j int) { a[i], a[j] = a[j], a[i] }
-func (a *agenda) Push(e any)   { *a = append(*a, e.(*event)) }
-func (a *agenda) Pop() any     { return pop(a) }
-func (a agenda) Less(i, j int) bool {
-	return cmp.Or(a[i].at-a[j].at, time.Duration(a[i].order-a[j].order)) < 0
-}
+func (a agenda) Len() int           { return len(a) }
+func (a agenda) Swap(i, j int)      { a[i], a[j] = a[j], a[i] }
+func (a *agenda) Push(e any)        { *a = append(*a, e.(*event)) }
+func (a *agenda) Pop() any          { return pop(a) }
+func (a agenda) Less(i, j int) bool { return a[i].before(a[j]) }
 
 func pop[S ~[]E, E any](stack *S) E {
 	top := (*stack)[len(*stack)-1]
