@@ -11,9 +11,9 @@ import (
 	"github.com/posthaste-mail/posthaste/shared/service/report"
 )
 
-// Alarms defines every alarm. To add one, list it here, give it a section in the runbook and a row
-// in the manual's table of alarms, and run `make alarms`, which writes it into template.yaml and,
-// if /metrics has its metric, into the rules for Prometheus and the dashboard for Grafana.
+// Alarms defines every alarm. To add one, list it here, give it a section in the runbook, and run
+// `make alarms`, which writes it into template.yaml and the manual's table of alarms and, if
+// /metrics has its metric, into the rules for Prometheus and the dashboard for Grafana.
 // A server in one process evaluates this list directly.
 func Alarms() []Alarm {
 	const minute, fiveMinutes = time.Minute, 5 * time.Minute
