@@ -149,6 +149,10 @@ func dynamoDBReadsTheSame(t *testing.T, dir string) {
 		change, err := lambdaio.Change(record)
 		require.NoError(t, err, "as a stream record")
 		assert.Equal(t, id, change.Task.ID)
+		if len(change.Transitions) > 0 {
+			assert.JSONEq(t, strings.ReplaceAll(it["news"]["S"], `"status"`, `"fate"`), store.JSON(change.Transitions),
+				"the change is read whole, and written as version 1 reads it")
+		}
 	}
 	objects, err := os.ReadDir(filepath.Join(dir, "bucket", "blobs"))
 	require.NoError(t, err)

@@ -7,7 +7,7 @@ type Transition struct {
 	// State is set when the task was accepted, or ended unsent or unknown.
 	State State `json:"state,omitempty"`
 	// Status is set instead when recipients' outcomes changed.
-	Status     RecipientStatus `json:"status,omitempty"`
+	Status     RecipientStatus `json:"fate,omitempty"`
 	Recipients []int           `json:"recipients,omitempty"` // indexes into Task.Recipients
 }
 

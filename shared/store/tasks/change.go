@@ -1,10 +1,11 @@
 package tasks
 
 import (
-	"github.com/go-json-experiment/json"
-
 	"fmt"
 	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/posthaste-mail/posthaste/shared/mail/policy"
 	"github.com/posthaste-mail/posthaste/shared/mail/task"
@@ -51,6 +52,8 @@ func ReadChange(doc store.Doc) (Change, error) {
 	case created:
 		change.Created = true
 	default:
+		// Some version 2 records say "status". Writes say "fate", which version 1 reads during a deploy.
+		label = strings.ReplaceAll(label, `"status":`, `"fate":`)
 		if err := json.Unmarshal([]byte(label), &change.Transitions); err != nil {
 			return Change{}, fmt.Errorf("task %s: %w: %w", doc.ID, store.ErrUndecodable, err)
 		}
