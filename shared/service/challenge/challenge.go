@@ -157,7 +157,7 @@ func (c *challenge) maySendAgain(rules settings.Challenges, now time.Time) error
 	case len(c.Sends) >= rules.Sends:
 		return errNoSendsLeft
 	case wait > 0:
-		return cooldown("email", wait)
+		return cooldown("an email", wait)
 	}
 	return nil
 }

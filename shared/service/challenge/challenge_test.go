@@ -57,6 +57,7 @@ func TestResendRepeatsTheCodeAndKeepsItsExpiry(t *testing.T) {
 		time.Sleep(5 * time.Second)
 		_, err := w.Resend(t.Context(), visitor, id, false)
 		assert.Equal(t, "cooldown", outcome(err))
+		assert.ErrorContains(t, err, "an email was just asked for; ask again in 25 s")
 		assert.Equal(t, 25*time.Second, refusalOf(t, err).RetryAfter)
 
 		time.Sleep(35 * time.Second)

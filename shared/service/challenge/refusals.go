@@ -72,7 +72,7 @@ func malformedCode(digits, checksLeft int) error {
 }
 
 func cooldown(what string, wait time.Duration) error {
-	refusal := fault.New(fault.Limited, "cooldown", "a %s was just asked for; ask again in %d s", what, seconds(wait))
+	refusal := fault.New(fault.Limited, "cooldown", "%s was just asked for; ask again in %d s", what, seconds(wait))
 	refusal.RetryAfter = wait
 	return refusal
 }

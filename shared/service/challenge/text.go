@@ -27,7 +27,7 @@ func (s *call) text(ctx context.Context, id string, rotate bool) (Status, error)
 			return err
 		}
 		if wait := d.SMS.cooldownLeft(s.rules, d.now); wait > 0 {
-			return cooldown("text", wait)
+			return cooldown("a text", wait)
 		}
 		t = &text{ID: host.Nonce(s.Host), Seed: d.SMS.seed(), At: d.now}
 		if rotate || t.Seed == "" {
