@@ -17,6 +17,8 @@ const (
 	keyChecksAtOnce = 8
 	// keyCacheTTL spares a client that connects for each mail a second call to the API. The API still checks the key with every mail.
 	keyCacheTTL = time.Minute
+
+	loginRefused = "an SMTP login was refused"
 )
 
 func (*session) AuthMechanisms() []string { return []string{sasl.Plain, sasl.Login} }
@@ -35,7 +37,11 @@ func (s *session) Auth(mechanism string) (sasl.Server, error) {
 func (s *session) logIn(password string) error {
 	key := strings.TrimSpace(password)
 	refusal := errBadKey
-	if s.failedLogins < maxFailedLogins && !strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }) {
+	switch {
+	case s.failedLogins >= maxFailedLogins: // the connection is ending
+	case strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }):
+		s.gateway.options.Log.Warn(loginRefused, "error", "the password has a space or another character that no API key has")
+	default:
 		refusal = s.gateway.checkKey(key)
 	}
 	if refusal != nil {
@@ -69,7 +75,7 @@ func (g *Gateway) checkKey(key string) *gosmtp.SMTPError {
 		g.keys.add(key)
 		return nil
 	case BlameKey:
-		g.options.Log.Warn("an SMTP login was refused", "error", err)
+		g.options.Log.Warn(loginRefused, "error", err)
 		return errBadKey
 	default:
 		g.options.Log.Error("an SMTP login could not be checked", "error", err)

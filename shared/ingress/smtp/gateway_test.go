@@ -42,7 +42,7 @@ func TestEveryWayToLogIn(t *testing.T) {
 }
 
 func TestOnlyAKeyThatMaySendLogsIn(t *testing.T) {
-	w := start(t, smtp.Options{})
+	w, logged := startLogging(t)
 	_, reader := w.newKey(`"scopes":["read"]`)
 	p := w.greet(w.Addr)
 	p.expect("MAIL FROM:<app@example.com>", "530 5.7.0 Log in first")
@@ -50,6 +50,8 @@ func TestOnlyAKeyThatMaySendLogsIn(t *testing.T) {
 		p.expect(plain(password), "535 5.7.8 ")
 	}
 	assert.Regexp(t, "^421 ", p.reply(), "three failures end the connection")
+	assert.Equal(t, 3, strings.Count(logged(), "an SMTP login was refused"))
+	assert.NotRegexp(t, reader+"|lines", logged())
 }
 
 func TestAKeyIsCheckedAgainWithEveryMail(t *testing.T) {
