@@ -57,7 +57,7 @@ func TestPromisesHoldThroughFaults(t *testing.T) {
 		unmet = nil // a replay cannot meet everything
 	}
 	// Any change to the code deals the faults anew, so go on until the rare ones have come up.
-	for ran < *seeds || len(unmet) > 0 && ran < 10*usualSeeds {
+	for ran < *seeds || len(unmet) > 0 && ran < 10*(*seeds) {
 		w := runStorm(t, *firstSeed+ran, traceOutput())
 		stored += len(w.mails)
 		for what, n := range w.seen {
