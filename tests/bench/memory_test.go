@@ -50,10 +50,10 @@ func BenchmarkMemory(b *testing.B) {
 		{"ingest", "a file as 3 million byte values", postMail(object{"text": "Hi", "attachments": []object{{"filename": "a.pdf", "content": make([]int, 3_100_000)}}})},
 		{"ingest", "the largest mail, read back", postMail(largestMIME())},
 		{"ingest", "a list and a report of the largest tasks", listAndReport},
-		{"sender", "ten mails with HTML and a PDF", sendTen(object{"html": filled("<p>Thank you for your order.</p>"), "attachments": pdf(2_900_000)}, batchSize)},
-		{"sender", "ten of the largest MIME", sendTen(largestMIME(), batchSize)},
-		{"sender", "ten mails of nothing but tags", sendTen(object{"html": filled("<p><a href=x>é"), "attachments": pdf(2_900_000)}, batchSize)},
-		{"sender", "ten mails of unsubscribe links", sendTen(object{"html": filled(templates.UnsubscribeLink), "text": filled(templates.UnsubscribeLink)}, 0)},
+		{"sender", "ten mails with HTML and a PDF", sendTen(object{"html": filled("<p>Thank you for your order.</p>"), "attachments": pdf(2_900_000)})},
+		{"sender", "ten of the largest MIME", sendTen(largestMIME())},
+		{"sender", "ten mails of nothing but tags", sendTen(object{"html": filled("<p><a href=x>é"), "attachments": pdf(2_900_000)})},
+		{"sender", "ten mails of unsubscribe links", sendTen(mostLinks())},
 		{"feedback", "ten of the largest events", applyLargestEvents},
 		{"sweeper", "the largest tasks, all overdue", func(t *trial, f *function) { t.storeLargeTasks(largeTasks); f.invoke(t.B, object{}) }},
 		{"notifier", "alarms about the largest tasks", explainAlarms},
@@ -124,6 +124,13 @@ func largestMIME() object {
 	return object{"text": filled("é"), "html": filled("é"), "attachments": pdf(1_560_000)}
 }
 
+// mostLinks is the largest mail, with nearly as many unsubscribe links as intake allows for a longAddress.
+func mostLinks() object {
+	mail, links := largestMIME(), strings.Repeat(templates.UnsubscribeLink, 5500)
+	mail["html"] = links + strings.Repeat("é", (message.MaxBodyBytes-len(links))/len("é"))
+	return mail
+}
+
 // longAddress is the numbered one of the longest addresses, which have the longest unsubscribe links.
 func longAddress(n int) string {
 	return fmt.Sprintf("%064d@%s%s.example", n, strings.Repeat(strings.Repeat("d", 62)+".", 2), strings.Repeat("d", 55))
@@ -153,8 +160,8 @@ func postBatch(count int, variables object) func(*trial, *function) {
 	}
 }
 
-// sendTen wakes a sender for a full batch of mail, of which some number should reach SES.
-func sendTen(content object, sent int) func(*trial, *function) {
+// sendTen wakes a sender for a full batch of mail.
+func sendTen(content object) func(*trial, *function) {
 	return func(t *trial, sender *function) {
 		t.start("sweeper").invoke(t.B, object{}) // it learns the quota
 		ingest := t.start("ingest")
@@ -163,7 +170,7 @@ func sendTen(content object, sent int) func(*trial, *function) {
 			wakeUps[i] = queue.Body(post(t.B, ingest, "/emails", mailOf(i, content)))
 		}
 		sender.invoke(t.B, fromQueue(wakeUps))
-		require.Equal(t, sent, len(t.ses.sent), "mails sent")
+		require.Len(t, t.ses.sent, batchSize, "mails sent")
 	}
 }
 
