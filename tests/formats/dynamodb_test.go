@@ -149,8 +149,8 @@ func dynamoDBReadsTheSame(t *testing.T, dir string) {
 		change, err := lambdaio.Change(record)
 		require.NoError(t, err, "as a stream record")
 		assert.Equal(t, id, change.Task.ID)
-		if len(change.Transitions) > 0 {
-			assert.JSONEq(t, strings.ReplaceAll(it["news"]["S"], `"status"`, `"fate"`), store.JSON(change.Transitions),
+		if label := it["news"]["S"]; strings.HasPrefix(label, "[") {
+			assert.JSONEq(t, strings.ReplaceAll(label, `"status"`, `"fate"`), store.JSON(change.Transitions),
 				"the change is read whole, and written as version 1 reads it")
 		}
 	}
