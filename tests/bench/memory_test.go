@@ -67,6 +67,7 @@ func BenchmarkMemory(b *testing.B) {
 			peak := peakMegabytes(b, f.process)
 			judge(c.function+", "+c.input, fmt.Sprintf("%.0f MB", peak), fmt.Sprintf("%.1f s of CPU", cpuTime(b, f.process).Seconds()),
 				fmt.Sprintf("< %.0f MB", f.memorySize), peak < f.memorySize)
+			require.Less(b, peak, f.memorySize, "Lambda would stop the function")
 			b.ReportMetric(0, "ns/op")
 		})
 	}
